@@ -1,0 +1,88 @@
+#include "solvers/certificate.hpp"
+
+namespace boxenet {
+namespace {
+
+// Where a coefficient has neither penalty nor bound, g* is finite only if a_jᵀq is exactly 0,
+// which doubles cannot show. So a_jᵀq is forgiven this many roundings of |a_j|·|y|.
+constexpr double kRoundings = 16;
+
+struct Sums {
+  double penalty = 0, slack = 0;
+  double scale = 1;  // the largest s that keeps every g* finite
+};
+
+// The bracketed sum at q = s·r, leaving out the terms that are infinite.
+Sums add_terms(const Iterate& at, const Penalty& penalty, const Field& column_norms, double s) {
+  const double noise = 2 * correlation_noise(at.residual_squared, at.target_squared);
+  const double nu = at.multiplier, nu_noise = 2 * kRoundings * kEpsilon * std::abs(nu);
+  double value = 0, slack = 0, scale = 1;
+  for_blocks(at.n, [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *x = at.x + first, *correlation = at.correlation + first;
+    const double* norms = column_norms.from(first);
+
+    // Most blocks of a sparse answer sit at 0 with room to spare, and add nothing.
+    int busy = 0;
+#pragma omp simd reduction(| : busy)
+    for (Index i = 0; i < count; ++i) {
+      busy |= (x[i] != 0) | !(2 * std::abs(correlation[i] - nu) <= terms[i].l1);
+    }
+    if (!busy) return;
+
+    double block_value = 0, block_slack = 0, block_scale = 1;
+#pragma omp simd reduction(+ : block_value, block_slack) reduction(min : block_scale)
+    for (Index i = 0; i < count; ++i) {
+      const Term g = terms[i];
+      const double v = 2 * s * (correlation[i] - nu), forgiven = noise * norms[i] + nu_noise;
+      const double excess = soft_threshold(v, g.l1 + forgiven);
+      // One division serves both cases: the maximiser z of v·z - g(z), or the s that tames it.
+      const bool linear = g.l2 == 0;
+      const double ratio = (linear ? g.l1 : excess) / (linear ? std::abs(v) : 2 * g.l2);
+      const double far = excess > 0 ? kInfinity : excess < 0 ? -kInfinity : 0;
+      const double peak = clip(linear ? far : ratio, g.lower, g.upper);
+      const bool infinite = std::abs(peak) == kInfinity;
+      const double z = infinite ? x[i] : peak, limit = infinite ? (linear ? ratio : 0) : 1;
+      block_value += g.value(x[i]);
+      block_slack +=
+          std::abs(g.l1 * (std::abs(x[i]) - std::abs(z)) + (x[i] - z) * (g.l2 * (x[i] + z) - v));
+      block_scale = limit < block_scale ? limit : block_scale;
+    }
+    value += block_value;
+    slack += block_slack;
+    scale = std::min(scale, block_scale);
+  });
+  return {value, slack, scale};
+}
+
+}  // namespace
+
+double correlation_noise(double residual_squared, double target_squared) {
+  return kRoundings * kEpsilon * std::sqrt(std::max(residual_squared, target_squared));
+}
+
+Certificate certify(const Iterate& at, const Penalty& penalty, const Field& column_norms) {
+  Sums sums = add_terms(at, penalty, column_norms, 1);
+  const double objective = at.residual_squared + sums.penalty, s = sums.scale;
+  if (s < 1) sums = add_terms(at, penalty, column_norms, s);
+  const double at_scale =
+      sums.scale < 1 ? kInfinity : (1 - s) * (1 - s) * at.residual_squared + sums.slack;
+  const double bound = at_scale < objective ? at_scale : objective;
+  return {objective,
+          bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared)};
+}
+
+double best_multiplier(const Iterate& at, const Penalty& penalty, const Field& column_norms) {
+  if (!penalty.total) return 0;
+  // Each coefficient is optimal for an interval of ν. Take the middle of what they share.
+  const double noise = 0.5 * correlation_noise(at.residual_squared, at.target_squared);
+  double least = -kInfinity, most = kInfinity;
+  for (Index j = 0; j < at.n; ++j) {
+    const Interval held = penalty[j].balance(at.x[j]);
+    least = std::max(least, at.correlation[j] - held.high - noise * column_norms[j]);
+    most = std::min(most, at.correlation[j] - held.low + noise * column_norms[j]);
+  }
+  return std::isfinite(least + most) ? 0.5 * (least + most) : clip(0, least, most);
+}
+
+}  // namespace boxenet
