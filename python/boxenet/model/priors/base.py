@@ -1,0 +1,96 @@
+"""What every prior offers."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from dataclasses import FrozenInstanceError
+from typing import Any
+
+import numpy as np
+
+from boxenet._checks import Floats, whole
+
+# A longer array is abridged in `repr` and hashed in `describe`.
+_SHORT = 16
+
+
+class Prior(ABC):
+    """The distribution of one entry X0 of the signal. Priors are immutable.
+
+    Attributes
+    ----------
+    kappa : float
+        P(X0 ≠ 0).
+    power : float
+        E X0².
+    variance : float
+        Var X0.
+    symbols : ndarray or None
+        The sorted values that X0 takes, if it is discrete.
+    """
+
+    kappa: float
+    power: float
+    variance: float
+    symbols: Floats | None
+    _arguments: dict[str, Any]
+
+    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> Floats:
+        """Draw a signal of length `n` with exactly ``round(kappa * n)`` non-zero entries.
+
+        Examples
+        --------
+        >>> import boxenet as be
+        >>> float(be.priors.Bernoulli(0.1).sample(500, 0).sum())
+        50.0
+        """
+        n = whole("n", n)
+        rng = np.random.default_rng(rng)
+        k = round(self.kappa * n)
+        if k == n:
+            return self._draw_nonzero(n, rng)
+        x0 = np.zeros(n)
+        if k:
+            x0[rng.choice(n, k, replace=False, shuffle=False)] = self._draw_nonzero(k, rng)
+        return x0
+
+    def describe(self) -> dict[str, Any]:
+        """The prior's identity in plain JSON types: equal exactly for equal priors."""
+        plain = {name: _plain(value) for name, value in self._arguments.items()}
+        return {"name": type(self).__name__, **plain}
+
+    @abstractmethod
+    def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
+        """k independent draws of X0 given that it is not 0."""
+
+    def _fix(self, **attributes: Any) -> None:
+        for value in attributes.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        vars(self).update(attributes)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to {name!r}: make a new prior")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prior) and self.describe() == other.describe()
+
+    def __hash__(self) -> int:
+        return hash((type(self), self.kappa, self.power))
+
+    def __repr__(self) -> str:
+        listed = ", ".join(f"{name}={_brief(value)}" for name, value in self._arguments.items())
+        return f"{type(self).__name__}({listed})"
+
+
+def _plain(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.size <= _SHORT:
+        return value.tolist()
+    return "sha256:" + hashlib.sha256(value.astype("<f8").tobytes()).hexdigest()
+
+
+def _brief(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return str(value)
+    return str(value.tolist()) if value.size <= _SHORT else f"<{value.size} numbers>"
