@@ -16,6 +16,8 @@ class Field {
   Field(double value = 0) { repeated_.fill(value); }
   explicit Field(const double* values) : values_(values) {}
 
+  void view(const double* values) { values_ = values; }
+
   // The values from coefficient j on; at most kBlock of them may be read.
   const double* from(Index j) const { return values_ ? values_ + j : repeated_.data(); }
   double operator[](Index j) const { return *from(j); }

@@ -69,7 +69,7 @@ Certificate certify(const Iterate& at, const Penalty& penalty, const Field& colu
       sums.scale < 1 ? kInfinity : (1 - s) * (1 - s) * at.residual_squared + sums.slack;
   const double bound = at_scale < objective ? at_scale : objective;
   return {objective,
-          bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared)};
+          bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared), bound};
 }
 
 double best_multiplier(const Iterate& at, const Penalty& penalty, const Field& column_norms) {

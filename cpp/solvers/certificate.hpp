@@ -24,6 +24,7 @@ struct Iterate {
 struct Certificate {
   double objective;  // F(x)
   double gap;        // relative
+  double bound;      // on F(x) - F*
 };
 
 // `column_norms` only sizes the rounding error of a_jᵀr, so rough values will do.

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 
 
-def numeric(name: str, value: ArrayLike) -> NDArray[Any]:
+def numeric(name: str, value: ArrayLike, *, complex_too: bool = False) -> NDArray[Any]:
     """`value` as an array of real numbers, in its own type and without a copy."""
     if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
         raise ValueError(f"{name} has masked entries: fill or drop them")
@@ -20,11 +20,11 @@ def numeric(name: str, value: ArrayLike) -> NDArray[Any]:
             array = array.astype(float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a number or an array of numbers: {error}") from None
-    if array.dtype.kind == "c":
+    if array.dtype.kind == "c" and not complex_too:
         raise ValueError(
             f"{name} is complex: boxenet.to_real(A, y) gives the real form of a problem"
         )
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biufc":
         raise ValueError(f"{name} must hold numbers, not {value!r:.40}")
     return array
 

@@ -1,0 +1,154 @@
+// Dot products and updates on contiguous lines of floats or doubles, summed in double. Eigen
+// vectorises neither mixed types nor a set of lines that lie apart, and these are the hot loops.
+#pragma once
+
+#include <Eigen/Core>
+#include <array>
+
+#include "core/types.hpp"
+
+namespace boxenet {
+namespace lanes {
+
+inline constexpr Index kWidth = std::max<Index>(2, EIGEN_MAX_ALIGN_BYTES / sizeof(double));
+using Pack = Eigen::Array<double, kWidth, 1>;
+
+struct Whole {
+  EIGEN_ALWAYS_INLINE Pack load(const double* from) const { return Pack::Map(from); }
+  EIGEN_ALWAYS_INLINE Pack load(const float* from) const {
+    Pack out;
+#if defined(__AVX512F__)
+    _mm512_storeu_pd(out.data(), _mm512_cvtps_pd(_mm256_loadu_ps(from)));
+#elif defined(__AVX__)
+    _mm256_storeu_pd(out.data(), _mm256_cvtps_pd(_mm_loadu_ps(from)));
+#else
+    for (Index i = 0; i < kWidth; ++i) out[i] = from[i];
+#endif
+    return out;
+  }
+  EIGEN_ALWAYS_INLINE void store(const Pack& value, double* to) const { Pack::Map(to) = value; }
+};
+
+// The last `count` entries of a line; the other lanes read as 0.
+struct Tail {
+  Index count;
+  template <class T>
+  EIGEN_ALWAYS_INLINE Pack load(const T* from) const {
+    Pack out;
+#if defined(__AVX512F__)
+    if constexpr (std::is_same_v<T, float>) {
+      _mm512_storeu_pd(out.data(), _mm512_cvtps_pd(_mm256_maskz_loadu_ps((1 << count) - 1, from)));
+    } else {
+      _mm512_storeu_pd(out.data(), _mm512_maskz_loadu_pd((1 << count) - 1, from));
+    }
+#else
+    for (Index i = 0; i < kWidth; ++i) out[i] = i < count ? from[i] : 0;
+#endif
+    return out;
+  }
+  EIGEN_ALWAYS_INLINE void store(const Pack& value, double* to) const {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_pd(to, (1 << count) - 1, _mm512_loadu_pd(value.data()));
+#else
+    for (Index i = 0; i < kWidth; ++i) {
+      if (i < count) to[i] = value[i];
+    }
+#endif
+  }
+};
+
+template <class Body>
+EIGEN_ALWAYS_INLINE void each(Index first, Index size, Body&& body) {
+  for (; first + kWidth <= size; first += kWidth) body(first, Whole{});
+  if (first < size) body(first, Tail{size - first});
+}
+
+}  // namespace lanes
+
+template <class T, std::size_t N>
+using Lines = std::array<const T*, N>;
+
+template <class T>
+EIGEN_ALWAYS_INLINE double dot(const T* a, const double* v, Index size) {
+  using namespace lanes;
+  Pack sum[4] = {Pack::Zero(), Pack::Zero(), Pack::Zero(), Pack::Zero()};
+  Index i = 0;
+  for (; i + 4 * kWidth <= size; i += 4 * kWidth) {
+    for (Index k = 0; k < 4; ++k) {
+      sum[k] += Whole{}.load(a + i + k * kWidth) * Whole{}.load(v + i + k * kWidth);
+    }
+  }
+  each(i, size, [&](Index at, auto io) { sum[0] += io.load(a + at) * io.load(v + at); });
+  return ((sum[0] + sum[1]) + (sum[2] + sum[3])).sum();
+}
+
+// out[k] = lines[k]·v, and if asked squares[k] = |lines[k]|².
+template <bool kSquares = false, class T, std::size_t N>
+void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
+          double* squares = nullptr) {
+  using namespace lanes;
+  Pack sum[N], square[N];
+  for (std::size_t k = 0; k < N; ++k) sum[k] = square[k] = Pack::Zero();
+  each(0, size, [&](Index at, auto io) {
+    const Pack factor = io.load(v + at);
+    for (std::size_t k = 0; k < N; ++k) {
+      const Pack entry = io.load(lines[k] + at);
+      sum[k] += entry * factor;
+      if constexpr (kSquares) square[k] += entry * entry;
+    }
+  });
+  for (std::size_t k = 0; k < N; ++k) {
+    out[k] = sum[k].sum();
+    if constexpr (kSquares) squares[k] = square[k].sum();
+  }
+}
+
+// v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]².
+template <bool kSquares = false, class T, std::size_t N>
+inline void add_lines(const Lines<T, N> lines, const std::array<double, N> amounts, Index size,
+                      double* v, double* squares = nullptr) {
+  using namespace lanes;
+  each(0, size, [&](Index at, auto io) {
+    Pack sum = io.load(v + at), square;
+    if constexpr (kSquares) square = io.load(squares + at);
+    for (std::size_t k = 0; k < N; ++k) {
+      const Pack entry = io.load(lines[k] + at);
+      sum += amounts[k] * entry;
+      if constexpr (kSquares) square += entry * entry;
+    }
+    io.store(sum, v + at);
+    if constexpr (kSquares) io.store(square, squares + at);
+  });
+}
+
+template <class T>
+inline void add_line(const T* line, double amount, Index size, double* v) {
+  add_lines(Lines<T, 1>{line}, {amount}, size, v);
+}
+
+// Calls body(first, std::integral_constant<size_t, N>) on groups of N lines that cover a range.
+// Several streams at once keep more reads from memory in flight than one does.
+template <class Body>
+void in_groups(Index first, Index last, Body&& body) {
+  for (; first + 8 <= last; first += 8) body(first, std::integral_constant<std::size_t, 8>{});
+  for (; first + 2 <= last; first += 2) body(first, std::integral_constant<std::size_t, 2>{});
+  if (first < last) body(first, std::integral_constant<std::size_t, 1>{});
+}
+
+// {item(first), ..., item(first + N - 1)}
+template <std::size_t N, class Item>
+auto group_of(Index first, Item&& item) {
+  std::array<decltype(item(first)), N> items;
+  for (std::size_t k = 0; k < N; ++k) items[k] = item(first + k);
+  return items;
+}
+
+// v += Σ amount(k)·line(k) over k < count.
+template <class Line, class Amount>
+void add_combination(Index count, Line&& line, Amount&& amount, Index size, double* v) {
+  in_groups(0, count, [&](Index k, auto n) {
+    add_lines(group_of<n()>(k, line), group_of<n()>(k, amount), size, v);
+  });
+}
+
+}  // namespace boxenet

@@ -1,0 +1,203 @@
+#include "design/dense.hpp"
+
+#include "design/packed.hpp"
+
+namespace boxenet {
+namespace {
+
+// A pass is cut by the matrix's shape alone, so that sums do not depend on the number of threads.
+// A part takes several times as long as starting a thread.
+constexpr Index kEntriesPerPart = 1 << 19, kMostParts = 16;
+
+struct Parts {
+  Parts(Index lines, Index line_length)
+      : lines(lines),
+        count(std::clamp<Index>(std::min(lines * line_length / kEntriesPerPart, lines / 64), 1,
+                                kMostParts)) {}
+  Index start(Index part) const { return part == count ? lines : lines * part / count / 8 * 8; }
+  Index lines, count;
+};
+
+Indices support(const double* step, Index n) {
+  Indices moved;
+  for (Index j = 0; step && j < n; ++j) {
+    if (step[j] != 0) moved.push_back(j);
+  }
+  return moved;
+}
+
+// Calls use(first row, band) on bands of a's rows, copied as S with each entry times scale(i, j).
+template <class S, class T, class Scale, class Use>
+void for_bands(View<const T> a, Scale&& scale, Use&& use) {
+  const Index height = std::min<Index>(a.rows, 256);
+  Slab<S> buffer(a.transposed ? a.columns : height, a.transposed ? height : a.columns);
+  for (Index top = 0; top < a.rows; top += height) {
+    const Index rows = std::min(height, a.rows - top);
+    for (Index line = 0; line < (a.transposed ? rows : a.columns); ++line) {
+      S* to = buffer.column(line);
+      if (a.transposed) {
+        const T* from = &a(top + line, 0);
+        for (Index j = 0; j < a.columns; ++j)
+          to[j] = static_cast<S>(from[j] * scale(top + line, j));
+      } else {
+        const T* from = &a(top, line);
+        for (Index i = 0; i < rows; ++i) to[i] = static_cast<S>(from[i] * scale(top + i, line));
+      }
+    }
+    use(View<const S>{buffer.column(0), rows, a.columns, buffer.stride(), a.transposed});
+    check_interrupt();
+  }
+}
+
+template <class S, class T, class Scale>
+void scaled_gram(View<const T> a, Scale&& scale, Slab<S>& gram, int threads) {
+  gram.reserve(a.columns, a.columns);
+  std::fill_n(gram.column(0), gram.stride() * a.columns, S{0});
+  for_bands<S>(a, scale, [&](View<const S> band) {
+    add_gram<S>(band, 0, {gram.column(0), a.columns, a.columns, gram.stride()}, threads);
+  });
+}
+
+std::vector<double> reciprocals(const double* norms, Index n) {
+  std::vector<double> scales(n);
+  std::transform(norms, norms + n, scales.begin(), reciprocal);
+  return scales;
+}
+
+}  // namespace
+
+// Each row serves both products while it is in cache.
+template <class T>
+template <bool kSquares>
+void DenseDesign<T>::pass_by_rows(const Move& move, double* squares) const {
+  const Indices moved = support(move.step, n);
+  const bool scattered = length(moved) * 8 < n;
+  const Parts parts(m, n);
+  std::vector<double> partial((parts.count - 1) * n * (kSquares ? 2 : 1));
+  const auto sums_of = [&](Index part) {
+    return part ? &partial[(part - 1) * n] : move.correlation;
+  };
+  const auto squares_of = [&](Index part) {
+    return part ? sums_of(part + parts.count - 1) : squares;
+  };
+  if (move.correlation) std::fill_n(move.correlation, n, 0.0);
+  if (kSquares) std::fill_n(squares, n, 0.0);
+
+  parallel_for(parts.count, threads, [&](Index part, int) {
+    in_groups(parts.start(part), parts.start(part + 1), [&](Index top, auto count) {
+      const auto rows = group_of<count()>(top, [&](Index i) { return a_.data + i * a_.stride; });
+      double* residual = move.residual + top;
+      if (!moved.empty()) {
+        double change[count()] = {};
+        if (!scattered) dots(rows, move.step, n, change);
+        for (Index k = 0; scattered && k < length(moved); ++k) {
+          for (std::size_t i = 0; i < count(); ++i)
+            change[i] += rows[i][moved[k]] * move.step[moved[k]];
+        }
+        for (std::size_t i = 0; i < count(); ++i) residual[i] -= change[i];
+      }
+      if (!move.correlation) return;
+      add_lines<kSquares>(rows, group_of<count()>(0, [&](Index i) { return residual[i]; }), n,
+                          sums_of(part), kSquares ? squares_of(part) : nullptr);
+    });
+  });
+  for (Index part = 1; move.correlation && part < parts.count; ++part) {
+    add_line(sums_of(part), 1, n, move.correlation);
+    if (kSquares) add_line(squares_of(part), 1, n, squares);
+  }
+}
+
+template <class T>
+template <bool kSquares>
+void DenseDesign<T>::pass_by_columns(const Move& move, double* squares) const {
+  const auto column = [&](Index j) { return a_.data + j * a_.stride; };
+  const Indices moved = support(move.step, n);
+  const Parts bands(m, std::min<Index>(length(moved), kEntriesPerPart / 1024));
+  parallel_for(bands.count, threads, [&](Index band, int) {
+    const Index top = bands.start(band);
+    add_combination(
+        length(moved), [&](Index k) { return column(moved[k]) + top; },
+        [&](Index k) { return -move.step[moved[k]]; }, bands.start(band + 1) - top,
+        move.residual + top);
+  });
+  if (!move.correlation) return;
+  const Parts parts(n, m);
+  parallel_for(parts.count, threads, [&](Index part, int) {
+    in_groups(parts.start(part), parts.start(part + 1), [&](Index j, auto count) {
+      dots<kSquares>(group_of<count()>(j, column), move.residual, m, move.correlation + j,
+                     kSquares ? squares + j : nullptr);
+    });
+  });
+}
+
+template <class T>
+void DenseDesign<T>::advance_together(const Move* moves, Index count) const {
+  if constexpr (std::is_same_v<T, double>) {
+    Slab<double> tall(m, count), wide(n, count);
+    const View<double> residuals{tall.column(0), m, count, tall.stride()};
+    const View<double> others{wide.column(0), n, count, wide.stride()};
+    for (Index k = 0; k < count; ++k) std::copy_n(moves[k].residual, m, tall.column(k));
+    if (moves->step) {
+      for (Index k = 0; k < count; ++k) std::copy_n(moves[k].step, n, wide.column(k));
+      add_product<double>(a_, others, -1, residuals);
+      for (Index k = 0; k < count; ++k) std::copy_n(tall.column(k), m, moves[k].residual);
+    }
+    if (!moves->correlation) return;
+    std::fill_n(wide.column(0), wide.stride() * count, 0.0);
+    add_product<double>(a_.t(), residuals, 1, others);
+    for (Index k = 0; k < count; ++k) std::copy_n(wide.column(k), n, moves[k].correlation);
+  }
+}
+
+template <class T>
+void DenseDesign<T>::survey(const double* y, double* correlation, double* squares) const {
+  const Move move{nullptr, const_cast<double*>(y), correlation};  // without a step, y is only read
+  a_.transposed ? pass_by_rows<true>(move, squares) : pass_by_columns<true>(move, squares);
+}
+
+template <class T>
+void DenseDesign<T>::advance(const Move* moves, Index count) const {
+  if (std::is_same_v<T, double> && count >= 6) return advance_together(moves, count);
+  for (const Move* move = moves; move < moves + count; ++move) {
+    a_.transposed ? pass_by_rows<false>(*move, nullptr) : pass_by_columns<false>(*move, nullptr);
+  }
+}
+
+template <class T>
+std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
+  if (precision == Precision::kSingle)
+    return std::make_unique<PackedColumns<T, float>>(a_, threads);
+  return std::make_unique<PackedColumns<T, double>>(a_, threads);
+}
+
+template <class T>
+void DenseDesign<T>::column_gram(Precision precision, const double* norms,
+                                 Slab<double>& gram) const {
+  if (precision == Precision::kDouble) {
+    return scaled_gram(a_, [](Index, Index) { return 1.0; }, gram, threads);
+  }
+  const std::vector<double> scales = reciprocals(norms, n);
+  Slab<float> cosines;
+  scaled_gram(a_, [&](Index, Index j) { return scales[j]; }, cosines, threads);
+  gram.reserve(n, n);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = 0; i <= j; ++i) gram(i, j) = cosines(i, j) * norms[i] * norms[j];
+  }
+}
+
+template <class T>
+void DenseDesign<T>::row_gram(const double* norms, Slab<double>& gram) const {
+  const std::vector<double> scales = reciprocals(norms, n);
+  scaled_gram(a_.t(), [&](Index j, Index) { return scales[j]; }, gram, threads);
+}
+
+template <class T>
+double DenseDesign<T>::pass_cost() const {
+  const double bytes = 1.0 * m * n * sizeof(T);
+  return bytes * (bytes < 1e6 ? 0.025 : 0.08);
+}
+
+template class DenseDesign<float>;
+template class DenseDesign<double>;
+
+}  // namespace boxenet

@@ -1,0 +1,41 @@
+// A dense matrix of floats or doubles in either order, read where it lies.
+#pragma once
+
+#include "design/design.hpp"
+#include "design/products.hpp"
+
+namespace boxenet {
+
+enum class Order { kRows, kColumns };
+
+template <class T>
+class DenseDesign final : public Design {
+ public:
+  // `stride` is the distance between contiguous lines; 0 means that they touch.
+  DenseDesign(const T* data, Index m, Index n, Order order, Index stride = 0, int threads = 1)
+      : Design(m, n, threads),
+        a_{data, m, n,
+           stride                  ? stride
+           : order == Order::kRows ? n
+                                   : m,
+           order == Order::kRows} {}
+
+  void survey(const double* y, double* correlation, double* squares) const override;
+  void advance(const Move* moves, Index count) const override;
+  std::unique_ptr<Columns> columns(Precision precision) const override;
+  void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
+  void row_gram(const double* norms, Slab<double>& gram) const override;
+  bool is_dense() const override { return true; }
+  double pass_cost() const override;
+
+ private:
+  template <bool kSquares>
+  void pass_by_rows(const Move& move, double* squares) const;
+  template <bool kSquares>
+  void pass_by_columns(const Move& move, double* squares) const;
+  void advance_together(const Move* moves, Index count) const;
+
+  View<const T> a_;
+};
+
+}  // namespace boxenet

@@ -1,0 +1,65 @@
+// All that the solvers know of a matrix. Costs are rough nanoseconds: fixed constants that steer
+// the choice of method, so that no result depends on a clock.
+#pragma once
+
+#include <memory>
+
+#include "core/slab.hpp"
+
+namespace boxenet {
+
+enum class Precision { kSingle, kDouble };
+
+// AᵀA on a set of columns, numbered by slot. A vector p is applied by building its image, which
+// is A·p or AᵀA·p as the implementation prefers.
+class Curvature {
+ public:
+  virtual ~Curvature() = default;
+  virtual Index image_size() const = 0;
+  virtual void add(Index slot, double amount, double* image) const = 0;  // p[slot] += amount
+  virtual double read(Index slot, const double* image) const = 0;        // (AᵀA·p)[slot]
+  virtual double inner(const double* p, const double* p_image,
+                       const double* q_image) const = 0;  // pᵀAᵀA·q
+  virtual double column_cost() const = 0;                 // of one read and one add
+};
+
+// Chosen columns of a design, held where they are quick to reach.
+class Columns : public Curvature {
+ public:
+  virtual void append(const Indices& columns, const double* all_norms) = 0;
+  virtual void remove(Index slot) = 0;  // the last column takes its place
+  // Sets gram(i, j) = a_iᵀa_j for all i ≤ j with j ≥ first.
+  virtual void products(Index first, Slab<double>& gram) const = 0;
+  virtual double product_cost() const = 0;  // of one such entry
+};
+
+// residual -= A·step, then correlation = Aᵀ·residual. A null step or correlation is skipped.
+struct Move {
+  const double* step;
+  double* residual;
+  double* correlation;
+};
+
+class Design {
+ public:
+  Design(Index rows, Index columns, int threads) : m(rows), n(columns), threads(threads) {}
+  virtual ~Design() = default;
+
+  const Index m, n;
+  const int threads;
+
+  // Aᵀy and each |a_j|², in one pass.
+  virtual void survey(const double* y, double* correlation, double* squares) const = 0;
+  // Several moves, all with the same parts null, may share one pass.
+  virtual void advance(const Move* moves, Index count) const = 0;
+  virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
+  // The upper triangle of AᵀA.
+  virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;
+  // The upper triangle of A·diag(norms)⁻²·Aᵀ.
+  virtual void row_gram(const double* norms, Slab<double>& gram) const = 0;
+
+  virtual bool is_dense() const = 0;
+  virtual double pass_cost() const = 0;
+};
+
+}  // namespace boxenet

@@ -1,0 +1,52 @@
+// A matrix in compressed sparse columns, with duplicates and any order of rows allowed. Given a
+// unit vector u it stands for (I - uuᵀ)·A, which is how an intercept leaves A sparse.
+#pragma once
+
+#include <cstdint>
+
+#include "design/design.hpp"
+
+namespace boxenet {
+
+struct SparseColumn {
+  const double* values;
+  const std::int32_t* rows;
+  Index count;
+  double along;  // uᵀa_j, or 0 without u
+
+  double dot(const double* v) const;
+  void add(double amount, double* v) const;
+};
+
+class SparseDesign final : public Design {
+ public:
+  // The caller has checked the structure. `direction` is u, or null.
+  SparseDesign(const double* values, const std::int32_t* rows, const std::int64_t* starts, Index m,
+               Index n, const double* direction = nullptr, int threads = 1);
+
+  void survey(const double* y, double* correlation, double* squares) const override;
+  void advance(const Move* moves, Index count) const override;
+  std::unique_ptr<Columns> columns(Precision precision) const override;
+  void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
+  void row_gram(const double* norms, Slab<double>& gram) const override;
+  bool is_dense() const override { return false; }
+  double pass_cost() const override { return 1.0 * starts_[n] + 8.0 * n + 0.5 * m; }
+
+  SparseColumn column(Index j) const {
+    const Index count = along_.empty() || !parallel_[j] ? starts_[j + 1] - starts_[j] : 0;
+    return {values_ + starts_[j], rows_ + starts_[j], count, along_.empty() ? 0 : along_[j]};
+  }
+
+ private:
+  void correlate(const double* residual, double* correlation) const;
+  double centred_square(const SparseColumn& a, std::vector<double>& zeros) const;
+
+  const double* values_;
+  const std::int32_t* rows_;
+  const std::int64_t* starts_;
+  const double* direction_;
+  std::vector<double> along_;
+  std::vector<char> parallel_;  // to u, up to rounding: such a column reads as empty
+};
+
+}  // namespace boxenet

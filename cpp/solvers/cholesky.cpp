@@ -1,0 +1,77 @@
+#include "solvers/cholesky.hpp"
+
+#include "core/kernels.hpp"
+#include "design/products.hpp"
+
+namespace boxenet {
+
+bool Cholesky::factor(Index size) {
+  size_ = factor_in_place({factor_.column(0), size, size, factor_.stride()}) ? size : 0;
+  reciprocals_.resize(size_);
+  for (Index i = 0; i < size_; ++i) reciprocals_[i] = 1 / factor_(i, i);
+  return size_ == size;
+}
+
+// Both substitutions take a group of columns at a time: a small triangle, and one wide update.
+void Cholesky::forward(double* v) const {
+  in_groups(0, size_, [&](Index first, auto count) {
+    const Index below = first + count();
+    auto part = group_of<count()>(first, [&](Index i) { return -v[i]; });
+    for (std::size_t j = 0; j < count(); ++j) {
+      part[j] *= reciprocals_[first + j];
+      v[first + j] = -part[j];
+      for (std::size_t i = j + 1; i < count(); ++i)
+        part[i] -= part[j] * factor_(first + i, first + j);
+    }
+    add_lines(group_of<count()>(first, [&](Index j) { return factor_.column(j) + below; }), part,
+              size_ - below, v + below);
+  });
+}
+
+void Cholesky::solve(double* v) const {
+  forward(v);
+  in_groups(0, size_, [&](Index done, auto count) {
+    const Index below = size_ - done, first = below - count();
+    double part[count()];
+    dots(group_of<count()>(first, [&](Index j) { return factor_.column(j) + below; }), v + below,
+         done, part);
+    for (std::size_t j = count(); j-- > 0;) {
+      const double value = v[first + j] = (v[first + j] - part[j]) * reciprocals_[first + j];
+      for (std::size_t i = 0; i < j; ++i) part[i] += value * factor_(first + j, first + i);
+    }
+  });
+}
+
+void Cholesky::append(double* row, double diagonal, double least_pivot) {
+  factor_.reserve(size_ + 1, size_ + 1, size_, size_);
+  forward(row);
+  for (Index j = 0; j < size_; ++j) factor_(size_, j) = row[j];
+  const double root = std::sqrt(std::max(diagonal - dot(row, row, size_), least_pivot));
+  factor_(size_, size_) = root;
+  reciprocals_.resize(++size_);
+  reciprocals_.back() = 1 / root;
+}
+
+// Rotations fold the lost column into those after it, as they move up and left.
+void Cholesky::remove(Index position) {
+  for (Index j = 0; j < position; ++j) {
+    double* column = factor_.column(j);
+    std::copy(column + position + 1, column + size_, column + position);
+  }
+  spill_.assign(factor_.column(position), factor_.column(position) + size_);
+  for (Index j = position + 1; j < size_; ++j) {
+    const double* from = factor_.column(j) + j;
+    double *to = factor_.column(j - 1) + j - 1, *spill = spill_.data() + j;
+    const double inverse = 1 / std::sqrt(*from * *from + *spill * *spill);
+    const double c = *from * inverse, s = *spill * inverse;
+    lanes::each(0, size_ - j, [&](Index at, auto io) {
+      const lanes::Pack kept = io.load(from + at), lost = io.load(spill + at);
+      io.store(c * kept + s * lost, to + at);
+      io.store(c * lost - s * kept, spill + at);
+    });
+    reciprocals_[j - 1] = inverse;
+  }
+  reciprocals_.resize(--size_);
+}
+
+}  // namespace boxenet

@@ -1,0 +1,43 @@
+// A Cholesky factor L of a matrix that gains and loses rows and columns.
+#pragma once
+
+#include "core/slab.hpp"
+
+namespace boxenet {
+
+class Cholesky {
+ public:
+  Index size() const { return size_; }
+  void clear() { size_ = 0; }
+  double pivot(Index i) const { return factor_(i, i) * factor_(i, i); }
+
+  // Factors the matrix whose lower triangle fill(j, column) writes, from row j down. If rounding
+  // makes it indefinite, the factor is left empty.
+  template <class Fill>
+  bool reset(Index size, Fill&& fill) {
+    factor_.reserve(size, size);
+    for (Index j = 0; j < size; ++j) fill(j, factor_.column(j));
+    return factor(size);
+  }
+
+  // Adds a last row: size() entries, which are overwritten, and a diagonal. A pivot below
+  // `least_pivot` is raised to it.
+  void append(double* row, double diagonal, double least_pivot);
+  void remove(Index position);
+  // v ← (LLᵀ)⁻¹v
+  void solve(double* v) const;
+
+  static double factor_cost(Index size) { return size * (60 + size * (1.5 + size * 0.012)); }
+  static double solve_cost(Index size) { return size * (20 + size * (size < 500 ? 0.15 : 0.4)); }
+
+ private:
+  bool factor(Index size);
+  void forward(double* v) const;
+
+  Slab<double> factor_;
+  std::vector<double> reciprocals_;  // of the diagonal
+  std::vector<double> spill_;
+  Index size_ = 0;
+};
+
+}  // namespace boxenet

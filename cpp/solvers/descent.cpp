@@ -1,0 +1,206 @@
+#include "solvers/descent.hpp"
+
+#include <cstdio>
+
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+const bool kTrace = getenv("TRACE");
+
+// The share of a round's gain at which sweeps stop, while the set is still far from complete and
+// once it is nearly so. Below the last, a copy in floats has nothing more to say.
+constexpr double kRoughShare = 1e-2, kFairShare = 1e-4, kSingleShare = 1e-14;
+
+constexpr int kMostIdleRounds = 6;
+
+// Sweeps over the free coefficients alone, between two over the whole set.
+constexpr Index kSweepsPerVisit = 4;
+
+}  // namespace
+
+bool Descent::prefers_whole_gram(const Design& design, Index sides) {
+  if (design.n <= 48) return true;
+  // A right-hand side that finds its own set costs about a dozen passes.
+  const double per_pass = design.is_dense() ? 0.06 : 0.5;
+  return sides > 1 && design.n <= WorkingSet::kLargestGram / 2 &&
+         design.n * per_pass <= 12.0 * sides;
+}
+
+void Descent::open(const Matrix& matrix) {
+  matrix_ = &matrix;
+  set_.open(matrix);
+  regret_ = sweeps_cost_ = 0;
+  renew();
+}
+
+void Descent::renew() {
+  best_objective_ = best_gap_ = kInfinity;
+  idle_rounds_ = 0;
+}
+
+void Descent::solve(State& state, const Penalty& penalty, const Options& options,
+                    const Forecast* forecast) {
+  for (renew(); !state.finished(options); forecast = nullptr) {
+    improve(state, penalty, options, forecast);
+    state.advance(penalty);
+    if (!state.finished(options) || matrix_->design->pass_cost() > 1e4) check_interrupt();
+  }
+}
+
+void Descent::improve(State& state, const Penalty& penalty, const Options& options,
+                      const Forecast* forecast) {
+  state.stalled = !watch_progress(state);
+  if (state.stalled) return;
+  const double share = choose_set(state, penalty, forecast);
+  set_.sub.load(*matrix_, state, penalty);
+  reload();
+  const double gain = selection_.inside + selection_.outside;
+  const Goal goal{0.7 * state.allowed(options.tol), std::max(1.0, state.certificate.bound / gain),
+                  share, options.max_iter - state.n_iter};
+  const Index steps = minimise(goal, forecast);
+  state.n_iter += steps;
+  if (kTrace) {
+    Index free = 0;
+    for (Index i = 0; i < set_.sub.size(); ++i) free += set_.sub.is_free(i);
+    printf(
+        "gap %.1e viol %ld enter %ld set %ld free %ld share %g steps %ld gram %d dbl %d piv %d\n",
+        state.certificate.gap, selection_.violators, length(selection_.entering), set_.sub.size(),
+        free, share, steps, set_.has_gram(), set_.precision() == Precision::kDouble,
+        sweeps_cost_ > 0);
+  }
+  set_.sub.store(state);
+}
+
+// Says whether another round is worth trying.
+bool Descent::watch_progress(const State& state) {
+  const auto [objective, gap, bound] = state.certificate;
+  const bool advanced = objective < best_objective_ * (1 - 1e-13) || gap < 0.7 * best_gap_;
+  idle_rounds_ = advanced ? 0 : idle_rounds_ + 1;
+  best_objective_ = std::min(best_objective_, objective);
+  best_gap_ = std::min(best_gap_, gap);
+  if (idle_rounds_ >= 2 && set_.raise_precision()) idle_rounds_ = 0;
+  return idle_rounds_ < kMostIdleRounds;
+}
+
+// Returns the share at which this round's sweeps may stop.
+double Descent::choose_set(const State& state, const Penalty& penalty, const Forecast* forecast) {
+  const Design& design = *matrix_->design;
+  const Indices& members = set_.sub.index;
+  const double* correlation = forecast ? forecast->correlation : state.correlation.data();
+  selection_.rank(*matrix_, state, correlation, penalty, members);
+  if (set_.is_whole()) return 0;
+
+  // A tall matrix is dear to read again, and its Gram matrix is small.
+  const bool crowded = design.is_dense() && design.m >= 8 * design.n && design.n <= 1024 &&
+                       2 * (length(members) + selection_.violators) > design.n;
+  if (matrix_->gram || crowded || prefers_whole_gram(design, 1)) {
+    set_.take_all();
+    return 0;
+  }
+
+  if (!members.empty()) set_.drop_idle(selection_);
+  // The first set's Gram matrix costs about one pass. After that the set may double.
+  const Index first = static_cast<Index>(std::min(6 * std::sqrt(design.n), 8 + 0.4 * design.m));
+  const Index most = std::max(first, length(members));
+  selection_.choose(most);
+  set_.add(selection_.entering);
+  if (selection_.violators > most) return kRoughShare;
+  return forecast || 20 * selection_.violators <= length(members) ? 0 : kFairShare;
+}
+
+void Descent::reload() {
+  set_.sub.use(set_.curvature());
+  sweeper_.restart(set_.sub);
+}
+
+// Returns the number of sweeps and Newton steps taken.
+Index Descent::minimise(Goal goal, const Forecast* forecast) {
+  Subproblem& sub = set_.sub;
+  if (sub.size() == 0) return 1;
+  if (sweeps_cost_ > 0 && set_.has_gram()) {
+    Index free = 0;
+    for (Index i = 0; i < sub.size(); ++i) free += sub.is_free(i);
+    if (set_.pivoter.cost(sub, free, selection_.violators) < sweeps_cost_) return pivot(goal.steps);
+  }
+  if (forecast && !sub.penalty.total) {
+    direction_.clear();
+    for (Index j : sub.index) direction_.push_back(forecast->direction[j]);
+    sweeper_.follow(sub, direction_);
+  }
+
+  const double rounding =
+      1e-2 * std::pow(correlation_noise(sub.residual_squared, sub.target_squared), 2);
+  double gained = 0, spent = 0, unchecked = 0, rate = 0.5, last = 0;
+  bool everywhere = true;
+  for (Index steps = 1;; ++steps) {
+    const Sweep sweep = sweeper_.sweep(sub, everywhere);
+    gained += sweep.decrease;
+    spent += sweep.cost;
+    if ((unchecked += sweep.cost) > 1e5) unchecked = 0, check_interrupt();
+    if (steps > 1)
+      rate += (std::min(2.0, sweep.decrease / last) - rate) / std::min(steps - 1.0, 5.0);
+    last = sweep.decrease;
+
+    const double floor =
+        std::max(rounding, set_.precision() == Precision::kSingle ? kSingleShare * gained : 0);
+    const double early = spent > matrix_->design->pass_cost() ? goal.share * gained : 0;
+    if (steps >= goal.steps || (everywhere && last <= std::max(floor, early))) return steps;
+    const double next = last * std::min(rate, 1.0);
+    if (next * goal.looseness <= goal.bound) {
+      const double bound = sub.bound();
+      if (bound <= goal.bound) return steps;
+      goal.looseness = bound / next;
+      everywhere = true;
+    } else {
+      everywhere = set_.has_gram() || steps % kSweepsPerVisit == 0 ||
+                   10 * sweep.changes > sweep.free || last <= std::max(floor, early);
+    }
+    if (last == 0) return steps;
+
+    const double target = std::max({goal.bound / goal.looseness, floor, goal.share * gained});
+    // A rate read from few sweeps is trusted only so far.
+    const double sweeps_left = std::min(
+        std::log(std::min(target / last, 0.5)) / std::log(std::min(rate, 0.999)), 5.0 * steps);
+    if (steps >= 2 && upgrade(sweep, sweeps_left, spent)) return steps + pivot(goal.steps - steps);
+  }
+}
+
+// Forms the Gram matrix once that pays, and says whether pivoting should take over.
+bool Descent::upgrade(const Sweep& sweep, double sweeps_left, double spent) {
+  const double ahead = sweeps_left * sweep.cost, gram_cost = set_.gram_cost();
+  if (!set_.has_gram()) {
+    const double saving =
+        std::max(0.0, sweep.cost - sweep.free * Gram::column_cost(set_.sub.size()));
+    regret_ += saving;
+    if (regret_ + sweeps_left * saving > gram_cost) {
+      set_.form_gram();
+      reload();
+      return false;
+    }
+  }
+  const double by_sweeps = std::max(ahead, spent);
+  if (by_sweeps < gram_cost ||
+      by_sweeps < gram_cost + set_.pivoter.cost(set_.sub, sweep.free, 3 * sweep.changes)) {
+    return false;
+  }
+  if (!set_.has_gram()) {
+    set_.form_gram();
+    reload();
+  }
+  sweeps_cost_ = ahead + spent;
+  return true;
+}
+
+Index Descent::pivot(Index most_steps) {
+  Index steps = set_.pivoter.minimise(set_.sub, set_.gram(), most_steps);
+  if (set_.pivoter.needs_doubles()) {
+    set_.raise_precision();
+    reload();
+    steps += set_.pivoter.minimise(set_.sub, set_.gram(), most_steps - steps);
+  }
+  return steps;
+}
+
+}  // namespace boxenet

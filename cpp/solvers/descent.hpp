@@ -1,0 +1,56 @@
+// Coordinate descent on a growing working set. Each round chooses the set from the last pass over
+// the matrix, and minimises on it by whichever means looks cheapest.
+#pragma once
+
+#include "solvers/sweeps.hpp"
+#include "solvers/working_set.hpp"
+
+namespace boxenet {
+
+// Where the last point of a path suggests that the next one lies.
+struct Forecast {
+  const double* direction;    // of x
+  const double* correlation;  // Aᵀr
+};
+
+class Descent {
+ public:
+  void open(const Matrix& matrix);
+  // Rounds and passes, until the state is finished. The set carries over to the next call.
+  void solve(State& state, const Penalty& penalty, const Options& options,
+             const Forecast* forecast = nullptr);
+  // One round. It leaves a step in the state, for the caller's next pass.
+  void improve(State& state, const Penalty& penalty, const Options& options,
+               const Forecast* forecast = nullptr);
+
+  // Whether so few columns are best taken all at once, for this many right-hand sides.
+  static bool prefers_whole_gram(const Design& design, Index sides);
+
+ private:
+  struct Goal {
+    double bound;      // on the subproblem's distance from its minimum
+    double looseness;  // the certificate's bound over a sweep's decrease
+    double share;      // stop early once a sweep gains only this share of the round's gain
+    Index steps;
+  };
+
+  void renew();
+  bool watch_progress(const State& state);
+  double choose_set(const State& state, const Penalty& penalty, const Forecast* forecast);
+  Index minimise(Goal goal, const Forecast* forecast);
+  bool upgrade(const Sweep& sweep, double sweeps_left, double spent);
+  Index pivot(Index most_steps);
+  void reload();
+
+  const Matrix* matrix_ = nullptr;
+  WorkingSet set_;
+  Selection selection_;
+  Sweeper sweeper_;
+  std::vector<double> direction_;
+  double regret_ = 0;       // what a Gram matrix would have saved so far
+  double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting last took over
+  double best_objective_ = kInfinity, best_gap_ = kInfinity;
+  int idle_rounds_ = 0;
+};
+
+}  // namespace boxenet

@@ -1,0 +1,70 @@
+// AᵀA on a set of columns, stored in full. The image of p is AᵀA·p.
+#pragma once
+
+#include "core/kernels.hpp"
+#include "design/design.hpp"
+
+namespace boxenet {
+
+class Gram final : public Curvature {
+ public:
+  Index size() const { return size_; }
+  Precision precision() const { return precision_; }
+  const double* column(Index slot) const { return entries_.column(slot); }
+
+  Index image_size() const override { return size_; }
+  void add(Index slot, double amount, double* image) const override {
+    add_line(column(slot), amount, size_, image);
+  }
+  double read(Index slot, const double* image) const override { return image[slot]; }
+  double inner(const double* p, const double*, const double* q_image) const override {
+    return dot(p, q_image, size_);
+  }
+  double column_cost() const override { return column_cost(size_); }
+  static double column_cost(Index size) { return 12 + size * (size < 400 ? 0.12 : 0.35); }
+
+  void take_all(const Design& design, Precision precision, const double* norms) {
+    design.column_gram(precision, norms, entries_);
+    size_ = design.n;
+    precision_ = precision;
+    mirror(0);
+  }
+
+  // Takes in the slots of `columns` from size() up to `size`.
+  void extend(const Columns& columns, Index size, Precision precision) {
+    const Index first = size_;
+    if (size == first) return;
+    entries_.reserve(size, size, first, first);
+    columns.products(first, entries_);
+    size_ = size;
+    precision_ = precision;
+    mirror(first);
+  }
+
+  // The last slot takes its place.
+  void remove(Index slot) {
+    const Index last = --size_;
+    if (slot == last) return;
+    std::copy_n(entries_.column(last), last + 1, entries_.column(slot));
+    for (Index j = 0; j < last; ++j) entries_(slot, j) = entries_(last, j);
+  }
+
+  void clear() { size_ = 0; }
+
+ private:
+  // Copies the upper triangle's columns from `first` on into the lower, a cache line at a time.
+  void mirror(Index first) {
+    for (Index band = first; band < size_; band += 8) {
+      const Index end = std::min(size_, band + 8);
+      for (Index i = 0; i < end; ++i) {
+        for (Index j = std::max(band, i + 1); j < end; ++j) entries_(j, i) = entries_(i, j);
+      }
+    }
+  }
+
+  Slab<double> entries_;
+  Index size_ = 0;
+  Precision precision_ = Precision::kDouble;
+};
+
+}  // namespace boxenet

@@ -1,0 +1,306 @@
+#include "solvers/pivoting.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+// Added to the diagonal, relative to it. With dependent columns a step then runs along their null
+// space until a coefficient stops it, and no case needs to be told apart.
+constexpr double kDamping = 5e-14;
+
+// Floats give a Gram matrix to about 1e-6, which steers well enough above this relative pivot.
+constexpr double kLeastSinglePivot = 3e-4;
+
+// Newton steps in a row that only undo the damping and rounding.
+constexpr int kMostRefinements = 4;
+
+}  // namespace
+
+void Pivoter::clear() {
+  members_.clear();
+  factor_.clear();
+}
+
+void Pivoter::forget(Index slot, Index last) {
+  for (Index position = length(members_) - 1; position >= 0; --position) {
+    if (members_[position].slot == slot) {
+      factor_.remove(position);
+      members_.erase(members_.begin() + position);
+    } else if (members_[position].slot == last) {
+      members_[position].slot = slot;
+    }
+  }
+}
+
+double Pivoter::cost(const Subproblem& sub, Index free, Index changes) const {
+  Index kept = 0;
+  for (const Member& member : members_) {
+    kept += sub.is_free(member.slot) && member.l2 == sub.l2[member.slot];
+  }
+  const double solve = Cholesky::solve_cost(free);
+  const double step = solve + free * Gram::column_cost(sub.size()) / 2 + 2.0 * sub.size();
+  const double updates = (length(members_) - kept + 0.5 * (free - kept)) * solve;
+  return std::min(Cholesky::factor_cost(free), updates) + changes * solve +
+         (2 + std::sqrt(changes)) * step;
+}
+
+Index Pivoter::minimise(Subproblem& sub, const Gram& gram, Index most_steps) {
+  gram_ = &gram;
+  needs_doubles_ = false;
+  pending_.assign(sub.size(), 0);
+  synchronise(sub);
+  read_slopes(sub);
+  const double noise = 0.25 * correlation_noise(sub.residual_squared, sub.target_squared);
+  most_steps = std::min(most_steps, 100 + 20 * sub.size());
+
+  Index steps = 0, batch = 1, entered = 0, refinements = 0;
+  while (steps < most_steps && !needs_doubles_) {
+    const Index newcomer = entered ? members_.back().slot : 0, before = length(members_);
+    const double origin = sub.x[newcomer];
+    do {
+      if (++steps % 16 == 0) check_interrupt();
+      newton_direction(sub);
+    } while (!descend(sub) && steps < most_steps);
+    apply_pending(sub);
+    // One who enters alone must move. If not, rounding let it in, and would do so for ever.
+    if (entered == 1 && before > 2 && sub.x[newcomer] == origin) closed_[newcomer] = 1;
+    if (entered)
+      batch = 2 * (before - length(members_)) < entered ? 2 * entered : (entered + 1) / 2;
+
+    entered = admit(sub, batch, noise);
+    read_slopes(sub);
+    refinements = entered ? 0 : refinements + 1;
+    if (!entered && (refinements > kMostRefinements || is_settled(sub, noise))) break;
+  }
+  return steps;
+}
+
+double Pivoter::damping(const Subproblem& sub, Index slot) const {
+  return kDamping * (sub.square[slot] + sub.l2[slot]);
+}
+
+double Pivoter::diagonal(const Subproblem& sub, Index slot) const {
+  return gram_->column(slot)[slot] + sub.l2[slot] + damping(sub, slot);
+}
+
+void Pivoter::watch_pivot(const Subproblem& sub, Index position) {
+  needs_doubles_ |=
+      gram_->precision() == Precision::kSingle &&
+      factor_.pivot(position) * sub.inverse[members_[position].slot] < kLeastSinglePivot;
+}
+
+// Makes the members the free coefficients, by updates or afresh, whichever is cheaper.
+void Pivoter::synchronise(const Subproblem& sub) {
+  closed_.assign(sub.size(), 0);
+  Index free = 0, kept = 0;
+  for (Index i = 0; i < sub.size(); ++i) free += sub.is_free(i);
+  const auto stays = [&](const Member& m) { return sub.is_free(m.slot) && m.l2 == sub.l2[m.slot]; };
+  for (const Member& member : members_) kept += stays(member);
+  const double updates = length(members_) - kept + 0.5 * (free - kept);
+  if (updates * Cholesky::solve_cost(free) > Cholesky::factor_cost(free)) return refactor(sub);
+
+  for (Index position = length(members_) - 1; position >= 0; --position) {
+    if (!stays(members_[position])) remove(position);
+  }
+  for (Member& member : members_) {
+    member.side = sub.x[member.slot];
+    closed_[member.slot] = 1;
+  }
+  for (Index i = 0; i < sub.size(); ++i) {
+    if (!closed_[i] && sub.is_free(i)) append(sub, i, sub.x[i]);
+  }
+}
+
+void Pivoter::refactor(const Subproblem& sub) {
+  clear();
+  picked_.clear();
+  for (Index i = 0; i < sub.size(); ++i) {
+    closed_[i] = sub.is_free(i);
+    if (closed_[i]) picked_.push_back(i);
+  }
+  const Index size = length(picked_);
+  const bool factored = factor_.reset(size, [&](Index j, double* column) {
+    const double* products = gram_->column(picked_[j]);
+    column[j] = diagonal(sub, picked_[j]);
+    for (Index i = j + 1; i < size; ++i) column[i] = products[picked_[i]];
+  });
+  needs_doubles_ |= !factored && gram_->precision() == Precision::kSingle;
+  for (Index slot : picked_) {
+    if (factored) {
+      members_.push_back({slot, sub.x[slot], sub.l2[slot]});
+      watch_pivot(sub, length(members_) - 1);
+    } else if (!needs_doubles_) {
+      append(sub, slot, sub.x[slot]);
+      check_interrupt();
+    }
+  }
+}
+
+void Pivoter::append(const Subproblem& sub, Index slot, double side) {
+  const Index size = length(members_);
+  scratch_.resize(size);
+  for (Index k = 0; k < size; ++k) scratch_[k] = gram_->column(slot)[members_[k].slot];
+  factor_.append(scratch_.data(), diagonal(sub, slot), damping(sub, slot));
+  members_.push_back({slot, side, sub.l2[slot]});
+  closed_[slot] = 1;
+  watch_pivot(sub, size);
+}
+
+void Pivoter::remove(Index position) {
+  closed_[members_[position].slot] = 0;
+  factor_.remove(position);
+  members_.erase(members_.begin() + position);
+}
+
+void Pivoter::apply_pending(Subproblem& sub) {
+  add_combination(
+      length(picked_), [&](Index k) { return gram_->column(picked_[k]); },
+      [&](Index k) { return std::exchange(pending_[picked_[k]], 0.0); }, sub.size(),
+      sub.image.data());
+}
+
+// Half the objective's downhill slope in each member. Needs the image to be up to date.
+void Pivoter::read_slopes(const Subproblem& sub) {
+  slopes_.clear();
+  picked_.clear();
+  for (const Member& member : members_) {
+    const Index i = member.slot;
+    slopes_.push_back(sub.base[i] - sub.image[i] - sub.multiplier -
+                      sub.term(i).half_slope(sub.x[i], member.side));
+    picked_.push_back(i);
+  }
+}
+
+bool Pivoter::is_settled(const Subproblem& sub, double noise) const {
+  for (Index k = 0; k < length(members_); ++k) {
+    if (std::abs(slopes_[k]) > noise * sub.norm[members_[k].slot]) return false;
+  }
+  return true;
+}
+
+void Pivoter::newton_direction(Subproblem& sub) {
+  const Index size = length(members_);
+  direction_ = slopes_;
+  factor_.solve(direction_.data());
+  if (!sub.penalty.total || size == 0) return;
+
+  // Shift the multiplier until the step sums to 0, then spread what rounding left.
+  const auto sum = [](const std::vector<double>& v) {
+    return std::accumulate(v.begin(), v.end(), 0.0);
+  };
+  scratch_.assign(size, 1);
+  factor_.solve(scratch_.data());
+  const double shift = sum(direction_) / sum(scratch_);
+  sub.multiplier += shift;
+  for (Index k = 0; k < size; ++k) {
+    direction_[k] -= shift * scratch_[k];
+    slopes_[k] -= shift;
+    scratch_[k] = sub.inverse[members_[k].slot];
+  }
+  add_line(scratch_.data(), -sum(direction_) / sum(scratch_), size, direction_.data());
+  if (size == 1) direction_[0] = 0;
+}
+
+// The longest of 1, 1/2, 1/4... that beats stopping at the first bound, when every coefficient is
+// stopped at its own bound instead.
+double Pivoter::projected_length(const Subproblem& sub, double first_stop) {
+  const Index size = length(members_);
+  const double gain = dot(direction_.data(), slopes_.data(), size);
+  Indices stopped;
+  for (double t = 1; t > 2 * first_stop && t > 0.01; t /= 2) {
+    stopped.clear();
+    for (Index k = 0; k < size; ++k) {
+      if (reach_[k] < t) stopped.push_back(k);
+    }
+    double decrease = t * (2 - t) * gain;
+    for (Index k : stopped) {
+      const double cut = (reach_[k] - t) * direction_[k];
+      const double* products = gram_->column(members_[k].slot);
+      double curved = (sub.l2[members_[k].slot] + damping(sub, members_[k].slot)) * cut;
+      for (Index j : stopped)
+        curved += products[members_[j].slot] * (reach_[j] - t) * direction_[j];
+      decrease += cut * (2 * (1 - t) * slopes_[k] - curved);
+    }
+    if (decrease > std::max(first_stop * (2 - first_stop), 0.1 * t) * gain) return t;
+  }
+  return first_stop;
+}
+
+// Moves along the direction and drops the members that stop. Says whether none did.
+bool Pivoter::descend(Subproblem& sub) {
+  const Index size = length(members_);
+  const auto end_of = [&](Index k) {
+    const Interval piece = sub.term(members_[k].slot).piece(members_[k].side);
+    return direction_[k] > 0 ? piece.high : piece.low;
+  };
+  reach_.resize(size);
+  double first_stop = kInfinity;
+  Index stops = 0;
+  for (Index k = 0; k < size; ++k) {
+    reach_[k] =
+        direction_[k] == 0 ? kInfinity : (end_of(k) - sub.x[members_[k].slot]) / direction_[k];
+    first_stop = std::min(first_stop, reach_[k]);
+    stops += reach_[k] < 1;
+  }
+  double t = std::min(first_stop, 1.0);
+  if (stops > 2 && !sub.penalty.total) t = projected_length(sub, first_stop);
+
+  for (Index k = 0; k < size; ++k) {
+    const Index i = members_[k].slot;
+    const Interval piece = sub.term(i).piece(members_[k].side);
+    const double change = reach_[k] <= t ? end_of(k) - sub.x[i] : t * direction_[k];
+    sub.x[i] = reach_[k] <= t ? end_of(k) : clip(sub.x[i] + change, piece.low, piece.high);
+    sub.step[i] += change;
+    pending_[i] += change;
+    slopes_[k] *= 1 - t;
+  }
+  if (first_stop > 1) return true;
+
+  if (t > first_stop) apply_pending(sub);
+  if (t > first_stop &&
+      std::count_if(reach_.begin(), reach_.end(), [&](double r) { return r <= t; }) *
+              Cholesky::solve_cost(size) >
+          Cholesky::factor_cost(size)) {
+    refactor(sub);
+  } else {
+    for (Index k = size - 1; k >= 0; --k) {
+      if (reach_[k] > t) continue;
+      remove(k);
+      slopes_.erase(slopes_.begin() + k);
+      if (t == 0) break;  // the others may turn round once this one has left
+    }
+  }
+  if (t > first_stop) read_slopes(sub);
+  return false;
+}
+
+// Lets in up to `most` of the coefficients whose move would gain most.
+Index Pivoter::admit(Subproblem& sub, Index most, double noise) {
+  const Index size = sub.size();
+  if (sub.penalty.total && members_.empty()) sub.refresh();
+  const double nu = sub.multiplier, nu_noise = 4 * kEpsilon * std::abs(nu);
+  const auto violation = [&](Index i) {
+    return sub.term(i).violation(sub.x[i], sub.base[i] - sub.image[i] - nu);
+  };
+  scores_.resize(size);
+#pragma omp simd
+  for (Index i = 0; i < size; ++i) {
+    const double excess = soft_threshold(violation(i), noise * sub.norm[i] + nu_noise);
+    scores_[i] = (1 - closed_[i]) * excess * excess * sub.inverse[i];
+  }
+  Index entered = 0;
+  for (; entered < most && !needs_doubles_; ++entered) {
+    const double best = Eigen::ArrayXd::Map(scores_.data(), size).maxCoeff();
+    if (!(best > 0)) break;
+    const Index i = std::find(scores_.begin(), scores_.end(), best) - scores_.begin();
+    append(sub, i, sub.x[i] != 0 ? sub.x[i] : violation(i));
+    scores_[i] = 0;
+  }
+  return entered;
+}
+
+}  // namespace boxenet

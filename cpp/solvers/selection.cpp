@@ -1,0 +1,63 @@
+#include "solvers/selection.hpp"
+
+namespace boxenet {
+
+void Selection::rank(const Matrix& matrix, const State& state, const double* correlation,
+                     const Penalty& penalty, const Indices& members) {
+  const Index n = matrix.design->n;
+  eagerness_.resize(n);
+  const double nu = state.multiplier;
+  for_blocks(n, [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *x = state.x + first, *c = correlation + first, *scale = &matrix.scales[first];
+    double* eagerness = &eagerness_[first];
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const Interval held = terms[i].balance(x[i]);
+      const double above = c[i] - nu - held.high, below = held.low - (c[i] - nu);
+      eagerness[i] = (above > below ? above : below) * scale[i];
+    }
+  });
+
+  member_.assign(n, 0);
+  inside = outside = 0;
+  Index moving = 0;
+  for (Index j : members) {
+    member_[j] = 1;
+    moving += eagerness_[j] > 0;
+    if (eagerness_[j] > 0) inside += eagerness_[j] * eagerness_[j];
+  }
+  double sum = 0;
+  Index count = 0;
+#pragma omp simd reduction(+ : sum, count)
+  for (Index j = 0; j < n; ++j) {
+    const double gain = eagerness_[j] > 0 ? eagerness_[j] * eagerness_[j] : 0;
+    sum += gain;
+    count += gain > 0;
+  }
+  violators = count - moving;
+  outside = violators ? std::max(0.0, sum - inside) : 0;
+  // The coming moves shift the other correlations by something like their own size.
+  margin_ = count ? 0.5 * std::sqrt(sum / count) : 0;
+
+  candidates_.clear();
+  free_.clear();
+  for (Index j = 0; j < n; ++j) {
+    if (eagerness_[j] < -margin_ || member_[j]) continue;
+    if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
+      free_.push_back(j);
+    } else {
+      candidates_.emplace_back(-eagerness_[j], j);
+    }
+  }
+}
+
+void Selection::choose(Index most) {
+  const Index count = std::min({most, length(candidates_), 2 * violators + 8});
+  std::nth_element(candidates_.begin(), candidates_.begin() + count, candidates_.end());
+  entering = free_;
+  for (Index k = 0; k < count; ++k) entering.push_back(candidates_[k].second);
+  std::sort(entering.begin(), entering.end());
+}
+
+}  // namespace boxenet

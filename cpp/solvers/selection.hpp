@@ -1,0 +1,31 @@
+// Which coefficients should enter the working set, and which may leave it.
+#pragma once
+
+#include "solvers/problem.hpp"
+
+namespace boxenet {
+
+class Selection {
+ public:
+  // Ranks every coefficient, at the state's x and the given correlation. `members` is the set.
+  void rank(const Matrix& matrix, const State& state, const double* correlation,
+            const Penalty& penalty, const Indices& members);
+  // Fills `entering` with the free outsiders, and with up to `most` others, the most eager first.
+  void choose(Index most);
+  // Whether coefficient j is well short of wanting to move.
+  bool is_idle(Index j) const { return eagerness_[j] < -2 * margin_; }
+
+  Indices entering;                // in rising order
+  Index violators = 0;             // outsiders that want to move
+  double inside = 0, outside = 0;  // what moving each coefficient alone would gain, summed
+
+ private:
+  // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
+  std::vector<double> eagerness_;
+  std::vector<char> member_;
+  std::vector<std::pair<double, Index>> candidates_;
+  Indices free_;
+  double margin_ = 0;
+};
+
+}  // namespace boxenet

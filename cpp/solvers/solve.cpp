@@ -1,0 +1,134 @@
+#include "solvers/solve.hpp"
+
+#include "core/threads.hpp"
+#include "solvers/admm.hpp"
+#include "solvers/descent.hpp"
+
+namespace boxenet {
+namespace {
+
+// Everything that one solve allocates, kept for the next.
+struct Workspace {
+  Matrix matrix;
+  State state;
+  Descent descent;
+
+  Outcome solve(const Design& design, const double* y, const Penalty& penalty,
+                const Options& options, double* x) {
+    state.start(matrix, design, y, x, penalty);
+    if (options.method == Method::kAdmm && !state.finished(options)) {
+      const SmallerGram gram(matrix);
+      Admm(matrix, gram).solve(state, penalty, options);
+    }
+    descent.open(matrix);
+    descent.solve(state, penalty, options);
+    return state.outcome();
+  }
+};
+
+// Right-hand sides that are solved in step, so that they share each pass over the matrix.
+class Group {
+ public:
+  static constexpr Index kLargest = 16;
+
+  void solve(const Matrix& matrix, const SmallerGram* gram, const Batch& batch,
+             const Penalty& penalty, const Options& options) {
+    const Design& design = *matrix.design;
+    moves_.clear();
+    for (Index k = 0; k < batch.count; ++k) {
+      states_[k].open(matrix, batch.y + k * design.m, batch.x + k * design.n);
+      moves_.push_back({nullptr, states_[k].residual.data(), states_[k].correlation.data()});
+    }
+    design.advance(moves_.data(), batch.count);
+    for (Index k = 0; k < batch.count; ++k) {
+      descents_[k].open(matrix);
+      states_[k].enter(penalty) ? moving_.push_back(k) : states_[k].settle(penalty);
+    }
+    advance(design, penalty);
+    if (gram) {
+      Admm admm(matrix, *gram);
+      for (Index k = 0; k < batch.count; ++k) admm.solve(states_[k], penalty, options);
+    }
+    do {
+      for (Index k = 0; k < batch.count; ++k) {
+        if (states_[k].finished(options)) continue;
+        descents_[k].improve(states_[k], penalty, options);
+        moving_.push_back(k);
+      }
+    } while (advance(design, penalty));
+    for (Index k = 0; k < batch.count; ++k) batch.outcomes[k] = states_[k].outcome();
+  }
+
+ private:
+  bool advance(const Design& design, const Penalty& penalty) {
+    if (moving_.empty()) return false;
+    moves_.clear();
+    for (Index k : moving_) moves_.push_back(states_[k].move());
+    design.advance(moves_.data(), length(moves_));
+    for (Index k : moving_) states_[k].settle(penalty);
+    moving_.clear();
+    check_interrupt();
+    return true;
+  }
+
+  std::array<State, kLargest> states_;
+  std::array<Descent, kLargest> descents_;
+  std::vector<Move> moves_;
+  Indices moving_;
+};
+
+}  // namespace
+
+Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
+              double* x, double* balance) {
+  Workspace workspace;
+  const Outcome outcome = workspace.solve(design, y, penalty, options, x);
+  for (Index j = 0; balance && j < design.n; ++j) {
+    balance[j] = workspace.state.correlation[j] - workspace.state.multiplier;
+  }
+  return outcome;
+}
+
+void solve_sides(const Design& design, const Design& serial, const Batch& batch,
+                 const Penalty& penalty, const Options& options) {
+  Matrix matrix;
+  matrix.survey(design, batch.y, std::vector<double>(design.n).data());
+  Gram whole;
+  std::optional<SmallerGram> smaller;
+  if (options.method == Method::kAdmm) {
+    smaller.emplace(matrix);
+  } else if (Descent::prefers_whole_gram(design, batch.count)) {
+    whole.take_all(design, Precision::kDouble, matrix.norms.data());
+    matrix.gram = &whole;
+  }
+  matrix.design = &serial;
+
+  // The groups follow from the shapes alone, so that no answer depends on the number of threads.
+  const Index most = !design.is_dense() ? 1 : matrix.gram ? Group::kLargest : Group::kLargest / 2;
+  const Index size = std::clamp<Index>(batch.count / 2, 1, most),
+              count = (batch.count + size - 1) / size;
+  std::vector<Group> groups(std::min<Index>(design.threads, count));
+  parallel_for(count, design.threads, [&](Index group, int worker) {
+    const Index first = group * size;
+    const Batch part{std::min(size, batch.count - first), batch.y + first * design.m,
+                     batch.x + first * design.n, batch.outcomes + first};
+    groups[worker].solve(matrix, smaller ? &*smaller : nullptr, part, penalty, options);
+  });
+}
+
+void solve_stack(const std::function<std::unique_ptr<Design>(Index)>& design_of, const Batch& batch,
+                 const Penalty& penalty, const Options& options, int threads) {
+  // Neighbouring problems go to one thread, which then reads memory in order.
+  const Index run = std::clamp<Index>(batch.count / (8 * threads), 1, 16);
+  const Index count = (batch.count + run - 1) / run;
+  std::vector<Workspace> workspaces(std::min<Index>(threads, count));
+  parallel_for(count, threads, [&](Index task, int worker) {
+    for (Index k = task * run; k < std::min(batch.count, (task + 1) * run); ++k) {
+      const std::unique_ptr<Design> design = design_of(k);
+      batch.outcomes[k] = workspaces[worker].solve(*design, batch.y + k * design->m, penalty,
+                                                   options, batch.x + k * design->n);
+    }
+  });
+}
+
+}  // namespace boxenet

@@ -1,0 +1,30 @@
+// The solvers' entry points. Each x holds a warm start, and then the answer.
+#pragma once
+
+#include <functional>
+
+#include "solvers/problem.hpp"
+
+namespace boxenet {
+
+// `balance`, if given, receives Aᵀr - ν.
+Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
+              double* x, double* balance = nullptr);
+
+// Right-hand sides, answers and outcomes, one after another.
+struct Batch {
+  Index count;
+  const double* y;
+  double* x;
+  Outcome* outcomes;
+};
+
+// Many right-hand sides on one matrix, which is also given in a form that starts no threads.
+void solve_sides(const Design& design, const Design& serial, const Batch& batch,
+                 const Penalty& penalty, const Options& options);
+
+// One right-hand side on each of many matrices.
+void solve_stack(const std::function<std::unique_ptr<Design>(Index)>& design_of, const Batch& batch,
+                 const Penalty& penalty, const Options& options, int threads);
+
+}  // namespace boxenet

@@ -1,0 +1,63 @@
+#include "solvers/subproblem.hpp"
+
+namespace boxenet {
+
+void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& whole) {
+  for (auto* values : {&x, &base, &l1, &l2, &lower, &upper, &norm, &square, &inverse, &latest}) {
+    values->resize(size());
+  }
+  step.assign(size(), 0);
+  double sum = 0;
+  for (Index i = 0; i < size(); ++i) {
+    const Index j = index[i];
+    const Term g = whole[j];
+    l1[i] = g.l1, l2[i] = g.l2, lower[i] = g.lower, upper[i] = g.upper;
+    sum += x[i] = state.x[j];
+    base[i] = state.correlation[j];
+    norm[i] = matrix.norms[j];
+    square[i] = matrix.squares[j];
+  }
+  for (Index i = 0; i < size(); ++i) inverse[i] = 1 / (square[i] + l2[i]);
+  penalty.l1 = penalty.l2 = 1;
+  penalty.lower.view(lower.data());
+  penalty.upper.view(upper.data());
+  penalty.l1_weights.view(l1.data());
+  penalty.l2_weights.view(l2.data());
+  penalty.total = whole.total ? std::optional(sum) : std::nullopt;
+  residual_squared = state.residual_squared;
+  target_squared = state.target_squared;
+  multiplier = state.multiplier;
+  curvature = nullptr;
+}
+
+void Subproblem::store(State& state) {
+  for (Index i = 0; i < size(); ++i) {
+    const Index j = index[i];
+    // The step keeps what x's last digit lost, and nothing more.
+    const double change = x[i] - state.x[j];
+    state.step[j] = std::abs(step[i] - change) <= 2 * kEpsilon * std::abs(x[i]) ? step[i] : change;
+    state.x[j] = x[i];
+  }
+}
+
+void Subproblem::use(const Curvature& model) {
+  curvature = &model;
+  image.assign(model.image_size(), 0);
+  for (Index i = 0; i < size(); ++i) {
+    if (step[i] != 0) model.add(i, step[i], image.data());
+  }
+}
+
+Iterate Subproblem::refresh() {
+  double fall = 0;
+  for (Index i = 0; i < size(); ++i) {
+    latest[i] = correlation(i);
+    fall += step[i] * (base[i] + latest[i]);
+  }
+  Iterate at{size(), x.data(), latest.data(), std::max(0.0, residual_squared - fall),
+             target_squared};
+  if (penalty.total) multiplier = at.multiplier = best_multiplier(at, penalty, Field(norm.data()));
+  return at;
+}
+
+}  // namespace boxenet

@@ -1,0 +1,93 @@
+#include "solvers/working_set.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace boxenet {
+namespace {
+
+// Below this many entries, floats save less than the second round that their rounding costs.
+constexpr double kLeastEntriesForFloats = 5e4;
+
+}  // namespace
+
+void WorkingSet::open(const Matrix& matrix) {
+  const Design& design = *matrix.design;
+  matrix_ = &matrix;
+  const bool large = design.is_dense() && 1.0 * design.m * design.n >= kLeastEntriesForFloats;
+  precision_ = large ? Precision::kSingle : Precision::kDouble;
+  whole_ = has_gram_ = false;
+  sub.index.clear();
+  columns_.reset();
+  gram_.clear();
+  pivoter.clear();
+}
+
+void WorkingSet::add(const Indices& columns) {
+  if (!columns_) columns_ = matrix_->design->columns(precision_);
+  if (columns.empty()) return;
+  columns_->append(columns, matrix_->norms.data());
+  sub.index.insert(sub.index.end(), columns.begin(), columns.end());
+  if (has_gram_ && sub.size() > kLargestGram) {
+    has_gram_ = false;
+    gram_.clear();
+    pivoter.clear();
+  }
+  if (has_gram_) form_gram();
+}
+
+void WorkingSet::take_all() {
+  whole_ = has_gram_ = true;
+  columns_.reset();
+  pivoter.clear();
+  sub.index.resize(matrix_->design->n);
+  std::iota(sub.index.begin(), sub.index.end(), 0);
+  if (!matrix_->gram) gram_.take_all(*matrix_->design, precision_, matrix_->norms.data());
+}
+
+void WorkingSet::drop_idle(const Selection& selection) {
+  const auto is_idle = [&](Index j) { return selection.is_idle(j); };
+  // An idle column costs a Gram matrix little, and would be dear to bring back.
+  const Index idle = std::count_if(sub.index.begin(), sub.index.end(), is_idle);
+  if (idle * (has_gram_ ? 3 : 10) < sub.size()) return;
+  for (Index slot = sub.size() - 1; slot >= 0; --slot) {
+    if (!is_idle(sub.index[slot])) continue;
+    columns_->remove(slot);
+    if (has_gram_) gram_.remove(slot);
+    pivoter.forget(slot, sub.size() - 1);
+    sub.index[slot] = sub.index.back();
+    sub.index.pop_back();
+  }
+}
+
+void WorkingSet::form_gram() {
+  gram_.extend(*columns_, sub.size(), precision_);
+  has_gram_ = true;
+}
+
+bool WorkingSet::raise_precision() {
+  if (precision() == Precision::kDouble) return false;
+  precision_ = Precision::kDouble;
+  if (whole_) {
+    take_all();
+    return true;
+  }
+  columns_.reset();
+  gram_.clear();
+  pivoter.clear();
+  add(Indices(std::exchange(sub.index, {})));
+  return true;
+}
+
+const Curvature& WorkingSet::curvature() const {
+  if (has_gram_) return gram();
+  return *columns_;
+}
+
+double WorkingSet::gram_cost() const {
+  if (has_gram_) return 0;
+  return sub.size() > kLargestGram ? kInfinity
+                                   : 0.5 * sub.size() * sub.size() * columns_->product_cost();
+}
+
+}  // namespace boxenet

@@ -1,0 +1,43 @@
+// The columns that the solver is working on, and the forms in which it holds them: as columns, and
+// once that pays as a Gram matrix with a factor.
+#pragma once
+
+#include "solvers/pivoting.hpp"
+#include "solvers/selection.hpp"
+
+namespace boxenet {
+
+class WorkingSet {
+ public:
+  // Its Gram matrix and factor then take 400 MB.
+  static constexpr Index kLargestGram = 5000;
+
+  void open(const Matrix& matrix);
+  void add(const Indices& columns);
+  // Takes every column, and forms their Gram matrix straight from the design.
+  void take_all();
+  void drop_idle(const Selection& selection);
+
+  void form_gram();
+  // Holds the same columns in doubles from now on. Says whether they were in floats.
+  bool raise_precision();
+
+  bool is_whole() const { return whole_; }
+  bool has_gram() const { return has_gram_; }
+  Precision precision() const { return has_gram_ ? gram().precision() : precision_; }
+  const Gram& gram() const { return whole_ && matrix_->gram ? *matrix_->gram : gram_; }
+  const Curvature& curvature() const;
+  double gram_cost() const;
+
+  Subproblem sub;
+  Pivoter pivoter;
+
+ private:
+  const Matrix* matrix_ = nullptr;
+  std::unique_ptr<Columns> columns_;
+  Gram gram_;
+  Precision precision_ = Precision::kSingle;
+  bool whole_ = false, has_gram_ = false;
+};
+
+}  // namespace boxenet
