@@ -38,3 +38,9 @@ foreach(level IN LISTS BOXENET_LEVELS)
   endif()
   install(TARGETS _${level} LIBRARY DESTINATION boxenet/_native)
 endforeach()
+
+# pybind11's licence must travel with a binary that contains its code.
+if(SKBUILD)
+  file(GLOB licence "${pybind11_DIR}/../../../../pybind11-*.dist-info/licenses/LICENSE")
+  install(FILES ${licence} DESTINATION "${SKBUILD_METADATA_DIR}/licenses/pybind11")
+endif()
