@@ -3,6 +3,7 @@
 import difflib
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -94,11 +95,15 @@ class Study:
     def read(cls, path: str | os.PathLike[str]) -> Self:
         """The study in a TOML file. An error names the file, the key and the cause."""
         try:
-            return cls.from_tables(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+            text = Path(path).read_text(encoding="utf-8-sig")
+            return cls.from_tables(tomllib.loads(text))
         except UnicodeDecodeError:
             raise ValueError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
-            raise ValueError(f"{path} is not valid TOML: {error}") from None
+            # In ASCII, the line shows what an editor hides: no-break spaces and curly quotes.
+            place = re.search(r"at line (\d+)", str(error))
+            line = ": " + ascii(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+            raise ValueError(f"{path} is not valid TOML: {error}{line}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
@@ -121,7 +126,7 @@ class Study:
         else:
             _require(tables, "model", "delta")
         if "simulate" in tables:
-            _require(tables, "simulate", "n")
+            settings.setdefault("n", 500)
 
         axes = {key: value for key, value in settings.items() if isinstance(value, list)}
         if (rows := math.prod(map(len, axes.values()))) > MOST_ROWS:
