@@ -90,19 +90,25 @@ void run_given(const Doubles& A, const Doubles& y, const Doubles& row, double to
 
 void unguarded(double, double) {}
 
+Output copy_rows(const Slab<double>& rows, Index m, Index n) {
+  Output out({m, n});
+  for (Index i = 0; i < m; ++i) std::copy_n(rows.column(i), n, out.mutable_data(i));
+  return out;
+}
+
 py::tuple reveal_trial(const Doubles& x0, const Seeds& seed, const Doubles& row, double tol) {
   const Setting setting = read_setting(row.data(), x0.size(), tol);
-  Output A({setting.m, setting.n}), y(setting.m), x(setting.n);
+  Output x(setting.n);
   ImplicitEngine engine(setting.n, unguarded);
   engine.run(setting, Stream(seed.data()), x0.data(), x.mutable_data());
-  engine.write_problem(A.mutable_data(), y.mutable_data());
-  return py::make_tuple(A, y, x);
+  const auto [A, y] = engine.complete();
+  return py::make_tuple(copy_rows(A, setting.m, setting.n), Output(setting.m, y.data()), x);
 }
 
 // For each row v of `vectors`: Aᵀq with q the previous product, and Av. Then A itself.
 py::tuple reveal_products(Index m, const Seeds& seed, const Doubles& vectors) {
   const Index count = vectors.shape(0), n = vectors.shape(1);
-  Output A({m, n}), backward({count, n}), forward({count, m});
+  Output backward({count, n}), forward({count, m});
   ImplicitMatrix matrix(n, unguarded);
   matrix.reset(m, 1, Stream(seed.data()));
   Vector q;
@@ -114,8 +120,7 @@ py::tuple reveal_products(Index m, const Seeds& seed, const Doubles& vectors) {
     std::fill_n(forward.mutable_data(t), m, 0.0);
     std::copy(q.begin(), q.end(), forward.mutable_data(t));
   }
-  matrix.complete(n, A.mutable_data());
-  return py::make_tuple(A, backward, forward);
+  return py::make_tuple(copy_rows(matrix.complete(), m, n), backward, forward);
 }
 
 py::array_t<float> draw(const std::string& ensemble, const Seeds& seed, Index count) {

@@ -1,7 +1,5 @@
 #include "simulation/engines.hpp"
 
-#include <numeric>
-
 #include "core/threads.hpp"
 #include "design/dense.hpp"
 #include "solvers/solve.hpp"
@@ -19,19 +17,16 @@ double solver_bytes(const Setting& setting) {
   return 16 * side * side;
 }
 
-template <class Scalar>
-Report solve_dense(const Scalar* A, Order order, const double* y, const Setting& setting,
-                   double* x) {
-  const DenseDesign<Scalar> design(A, setting.m, setting.n, order);
+Report solve_dense(const Design& design, const double* y, const Setting& setting, double* x) {
   const Outcome out = solve(design, y, setting.penalty(), Options{setting.tol}, x);
-  return {out.gap, out.objective / std::inner_product(y, y + setting.m, y, 0.0), 0, true};
+  return {out.gap, out.objective / dot(y, y, setting.m), 0, true};
 }
 
 }  // namespace
 
 Report solve_given(const Setting& setting, const double* A, const double* y, double* x) {
   std::fill_n(x, setting.n, setting.term.rest());
-  return solve_dense(A, Order::kRows, y, setting, x);
+  return solve_dense(DenseDesign(A, setting.m, setting.n, Order::kRows), y, setting, x);
 }
 
 Report ImplicitEngine::run(const Setting& setting, const Stream& stream, const double* x0,
@@ -46,27 +41,26 @@ Report ImplicitEngine::run(const Setting& setting, const Stream& stream, const d
   }
 
   // Dropping or redrawing a slow trial would bias the mean, so finish it on the same matrix.
-  guard_(8 * entries + std::max(matrix_.bytes(), solver_bytes(setting)), matrix_.bytes());
-  const Buffer<double> A(setting.m * setting.n);
-  Vector y(setting.m);
-  write_problem(A.data(), y.data());
-  Report report = solve_dense(A.data(), Order::kRows, y.data(), setting, x);
+  guard_(8 * entries + std::max(1.5 * matrix_.bytes(), solver_bytes(setting)), matrix_.bytes());
+  const auto [A, y] = complete();
+  const DenseDesign design(A.column(0), setting.m, setting.n, Order::kRows, A.stride());
+  Report report = solve_dense(design, y.data(), setting, x);
   report.products = solver_.report().products;
   return report;
 }
 
-void ImplicitEngine::write_problem(double* A, double* y) const {
-  matrix_.complete(matrix_.columns() - 1, A);
-  std::fill_n(y, matrix_.rows(), 0.0);
+ImplicitEngine::Problem ImplicitEngine::complete() const {
+  Vector y(matrix_.rows());
   y[0] = solver_.y_norm();
+  return {matrix_.complete(), std::move(y)};
 }
 
 void DenseEngine::draw(const Setting& setting, Stream stream, const double* x0) {
   const Index m = setting.m, n = setting.n;
-  if (m * n > capacity_) {
-    A_ = Buffer<float>(), capacity_ = 0;
+  if (m > most_rows_) {
+    A_ = Slab<float>(), most_rows_ = 0;
     guard_(4.0 * m * n + solver_bytes(setting), 0);
-    A_ = Buffer<float>(m * n), capacity_ = m * n;
+    A_ = Slab<float>(m, n), most_rows_ = m;
   }
 
   // A Gaussian Ω only adds noise, so there one matrix stands for both.
@@ -81,7 +75,7 @@ void DenseEngine::draw(const Setting& setting, Stream stream, const double* x0) 
 
   for (Index j = 0; j < n; ++j) {
     if (j % 256 == 0) check_interrupt();
-    float* column = A_.data() + j * m;
+    float* column = A_.column(j);
     stream.fill(ensemble_, deviation, column, m);
     if (const double weight = gaussian ? gamma * x0[j] : x0[j]; weight != 0) {
       for (Index i = 0; i < m; ++i) y_[i] += weight * column[i];
@@ -94,7 +88,8 @@ void DenseEngine::draw(const Setting& setting, Stream stream, const double* x0) 
 
 Report DenseEngine::run(const Setting& setting, double* x) const {
   std::fill_n(x, setting.n, setting.term.rest());
-  return solve_dense(A_.data(), Order::kColumns, y_.data(), setting, x);
+  const DenseDesign design(A_.column(0), setting.m, setting.n, Order::kColumns, A_.stride());
+  return solve_dense(design, y_.data(), setting, x);
 }
 
 }  // namespace boxenet

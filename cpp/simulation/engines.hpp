@@ -14,8 +14,12 @@ class ImplicitEngine {
 
   Report run(const Setting& setting, const Stream& stream, const double* x0, double* x);
 
-  // The last trial's A, by rows, and y.
-  void write_problem(double* A, double* y) const;
+  // The last trial's problem, with the rest of its matrix drawn. A is stored by rows.
+  struct Problem {
+    Slab<double> A;
+    Vector y;
+  };
+  Problem complete() const;
 
  private:
   MemoryGuard guard_;
@@ -37,8 +41,8 @@ class DenseEngine {
  private:
   Ensemble ensemble_;
   MemoryGuard guard_;
-  Buffer<float> A_;  // by columns
-  Index capacity_ = 0;
+  Slab<float> A_;
+  Index most_rows_ = 0;
   Vector y_;
 };
 

@@ -2,12 +2,17 @@
 // They are stored and read a tile at a time, so that one trip through memory serves several sums.
 #pragma once
 
+#include <functional>
+
 #include "core/field.hpp"
-#include "simulation/buffer.hpp"
+#include "core/kernels.hpp"
+#include "core/slab.hpp"
+#include "simulation/triangle.hpp"
 
 namespace boxenet {
 
-using Vector = std::vector<double>;
+// Told how many more bytes a trial is about to take, and how many it holds. It refuses by throwing.
+using MemoryGuard = std::function<void(double more, double held)>;
 
 class History {
  public:
@@ -34,7 +39,10 @@ class History {
   Index length() const { return length_; }
   Index size() const { return size_; }
   double bytes() const;
-  const Tile& at(Index pair, Index tile) const { return *find(pair, tile); }
+  const Tile& at(Index pair, Index tile) const {
+    return reinterpret_cast<const Tile*>(
+        slabs_[pair / kSlab].column(0))[tile * kSlab + pair % kSlab];
+  }
 
   // One pass: forms Σ of_w[j]·w_j + of_g[j]·g_j, lets `write` make the draft, and measures it.
   // Empty coefficients stand for zeros.
@@ -49,20 +57,16 @@ class History {
   // Pairs are interleaved this many to a slab, so that a pass reads a few long runs.
   static constexpr Index kSlab = 4;
 
-  Tile* find(Index pair, Index tile) const {
-    return &slabs_[pair / kSlab][tile * kSlab + pair % kSlab];
-  }
   void combine(Index tile, const Vector& of_w, const Vector& of_g, double* sum) const;
   void measure(Index tile);
 
   Index length_, tiles_, size_ = 0;
   MemoryGuard guard_;
-  std::vector<Buffer<Tile>> slabs_;
+  std::vector<Slab<std::byte>> slabs_;
 
   // Running sums, lane by lane, so that no tile pays for adding across a register.
-  static constexpr Index kLanes = 16;
-  struct alignas(64) Sums {
-    double w_w[kLanes], g_w[kLanes], w_g[kLanes];
+  struct Sums {
+    lanes::Pack w_w = lanes::Pack::Zero(), g_w = lanes::Pack::Zero(), w_g = lanes::Pack::Zero();
   };
   std::vector<Sums> sums_;
   Overlaps overlaps_;

@@ -1,7 +1,9 @@
 #include "simulation/implicit.hpp"
 
 #include <cmath>
-#include <numeric>
+
+#include "core/threads.hpp"
+#include "design/products.hpp"
 
 namespace boxenet {
 namespace {
@@ -13,8 +15,10 @@ constexpr double kMostAmplification = 32;
 // What is left of a vector outside the span is rounding error below this share of its length.
 constexpr double kNegligible = 1e-13;
 
-double squared_norm(const Vector& v) {
-  return std::inner_product(v.begin(), v.end(), v.begin(), 0.);
+constexpr Index kRowsAtOnce = 192;
+
+View<double> view(Slab<double>& slab, Index rows, Index columns) {
+  return {slab.column(0), rows, columns, slab.stride()};
 }
 
 }  // namespace
@@ -84,6 +88,53 @@ double ImplicitMatrix::add_direction(const History::Overlaps& overlaps) {
   rows_in_w_.append(basis_.transposed_times(row_in_q));
   history_.keep_draft();
   return diagonal * norm;
+}
+
+Slab<double> ImplicitMatrix::complete() const {
+  const Index k = rank(), n = columns();
+  Slab<double> A(n, rows_), W(n, k + 1), Q(n, k + 1);
+  for (Index j = 0; j < k; ++j) {
+    for_blocks(n, [&](Index first, Index count) {
+      const History::Tile& pair = history_.at(j, first / History::kTile);
+      std::copy_n(pair.w, count, &W(first, j));
+      std::copy_n(pair.g, count, &A(first, j));
+    });
+    std::fill_n(Q.column(j), n, 0.0);
+  }
+
+  Vector weights;
+  const auto add_w_times = [&](const Triangle& triangle, View<double> out) {
+    for (Index top = 0; top < k; top += kRowsAtOnce) {
+      check_interrupt();
+      const Index count = std::min(kRowsAtOnce, k - top), depth = top + count;
+      weights.assign(depth * count, 0.0);
+      for (Index i = 0; i < count; ++i) {
+        std::copy_n(triangle.row(top + i), top + i + 1, &weights[i * depth]);
+      }
+      add_product<double>(view(W, n, depth), {weights.data(), depth, count, depth}, 1,
+                          out.block(0, top, n, count));
+    }
+  };
+  add_w_times(rows_in_w_, view(A, n, k));
+  add_w_times(basis_, view(Q, n, k));
+
+  Stream stream = *stream_;
+  std::vector<float> g(n);
+  for (Index top = k; top < rows_; top += kRowsAtOnce) {
+    check_interrupt();
+    const View<double> block =
+        view(A, n, rows_).block(0, top, n, std::min(kRowsAtOnce, rows_ - top));
+    for (Index i = 0; i < block.columns; ++i) {
+      stream.fill(Ensemble::kGaussian, static_cast<float>(deviation_), g.data(), n);
+      std::copy(g.begin(), g.end(), &block(0, i));
+    }
+    if (k == 0) continue;
+    weights.assign(k * block.columns, 0.0);
+    const View<double> inside{weights.data(), k, block.columns, k};
+    add_product<double>(view(Q, n, k).t(), block, 1, inside);
+    add_product<double>(view(Q, n, k), inside, -1, block);
+  }
+  return A;
 }
 
 }  // namespace boxenet

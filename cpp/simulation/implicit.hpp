@@ -15,7 +15,6 @@
 
 #include "simulation/history.hpp"
 #include "simulation/stream.hpp"
-#include "simulation/triangle.hpp"
 
 namespace boxenet {
 
@@ -41,8 +40,8 @@ class ImplicitMatrix {
   // Av, for a v that is a combination of earlier ones. It draws nothing.
   Vector recall(const Writer& write);
 
-  // Draws the remaining rows, and writes the first `width` entries of every row to `out`.
-  void complete(Index width, double* out) const;
+  // Draws the remaining rows. Column i of the result is row i of the matrix.
+  Slab<double> complete() const;
 
  private:
   Vector drawn_rows_times(const History::Overlaps& overlaps) const;

@@ -1,7 +1,5 @@
 #include "simulation/message_passing.hpp"
 
-#include <numeric>
-
 #include "solvers/certificate.hpp"
 
 namespace boxenet {
@@ -20,19 +18,17 @@ constexpr int kIdleSteps = 20;
 // The residual is updated by increments. A fresh product must match it to this share of |y|.
 constexpr double kMostDrift = 1e-12;
 
-double squared_norm(const Vector& v) {
-  return std::inner_product(v.begin(), v.end(), v.begin(), 0.);
-}
-
-// Past this many steps, drawing the rest of the matrix is cheaper than going on.
+// After this many steps, about as much time has gone as drawing the rest of the matrix takes. The
+// second term serves tall matrices, whose steps cost nothing per row.
 Index most_steps(const Setting& setting) {
   const double m = static_cast<double>(setting.m), n = static_cast<double>(setting.n);
-  return static_cast<Index>(m * n / (m + n) / 2);
+  return static_cast<Index>(std::max(m * n / (m + n) / 2, std::sqrt(10 * m)));
 }
 
 }  // namespace
 
-MessagePassing::MessagePassing(Index n) : n_(n), x_(n), next_(n), w_(n), correlation_(n) {}
+MessagePassing::MessagePassing(Index n)
+    : n_(n), x_(n, 1), next_(n, 1), w_(n, 1), correlation_(n, 1) {}
 
 MessagePassing::Step MessagePassing::advance(ImplicitMatrix& matrix, const Setting& setting,
                                              double b, double phi, double omega) {
@@ -42,9 +38,9 @@ MessagePassing::Step MessagePassing::advance(ImplicitMatrix& matrix, const Setti
   Step step;
   next_r_ = matrix.multiply(r_, [&](Index first, Index count, const double* back, double* move) {
     if (first + count > n_) move[--count] = 0;
-    const double* x = x_.data() + first;
-    double *next = next_.data() + first, *w = w_.data() + first;
-    double* correlation = correlation_.data() + first;
+    const double* x = x_.column(0) + first;
+    double *next = next_.column(0) + first, *w = w_.column(0) + first;
+    double* correlation = correlation_.column(0) + first;
     double length_squared = 0, x_squared = 0, free = 0;
 #pragma omp simd reduction(+ : length_squared, x_squared, free)
     for (Index i = 0; i < count; ++i) {
@@ -68,7 +64,7 @@ MessagePassing::Step MessagePassing::advance(ImplicitMatrix& matrix, const Setti
 bool MessagePassing::residual_is_true(ImplicitMatrix& matrix) const {
   Vector drift = matrix.recall([&](Index first, Index count, const double*, double* v) {
     if (first + count > n_) v[--count] = 0;
-    std::copy_n(x_.data() + first, count, v);
+    std::copy_n(x_.column(0) + first, count, v);
   });
   if (drift.empty()) return true;
   const double size = std::max(y_norm_ * y_norm_, squared_norm(drift));
@@ -97,8 +93,8 @@ MessagePassing::Status MessagePassing::run(ImplicitMatrix& matrix, const Setting
     });
     if (!r_.empty()) r_[0] += y_norm_;
   }
-  std::fill_n(x_.data(), n_, rest);
-  std::fill_n(w_.data(), n_, 0.0);
+  std::fill_n(x_.column(0), n_, rest);
+  std::fill_n(w_.column(0), n_, 0.0);
   report_ = {kInfinity, 0, rest != 0 ? 2 : 1, false};
 
   Status status = Status::kStalled;
@@ -110,7 +106,8 @@ MessagePassing::Status MessagePassing::run(ImplicitMatrix& matrix, const Setting
     idle = step.length_squared <= 16 * kEpsilon * kEpsilon * step.x_squared ? idle + 1 : 0;
 
     if (step.length_squared <= due || idle > 0) {
-      const Iterate at{n_, x_.data(), correlation_.data(), squared_norm(r_), y_norm_ * y_norm_};
+      const Iterate at{n_, x_.column(0), correlation_.column(0), squared_norm(r_),
+                       y_norm_ * y_norm_};
       const Certificate certificate = certify(at, penalty, column_norms);
       report_.gap = certificate.gap, report_.misfit = certificate.objective / at.target_squared;
       if (report_.gap <= setting.tol || idle == kIdleSteps) {
@@ -126,7 +123,7 @@ MessagePassing::Status MessagePassing::run(ImplicitMatrix& matrix, const Setting
     if (omega * step.image_squared > kStableShare * limit * step.length_squared) omega *= kDamping;
     std::swap(x_, next_), std::swap(r_, next_r_);
   }
-  std::copy_n(x_.data(), n_, x);
+  std::copy_n(x_.column(0), n_, x);
   return status;
 }
 

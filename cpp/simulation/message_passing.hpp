@@ -39,7 +39,7 @@ class MessagePassing {
 
   Index n_;
   // The step leads from x_ to next_; correlation_ is Aᵀr at x_.
-  Buffer<double> x_, next_, w_, correlation_;
+  Slab<double> x_, next_, w_, correlation_;
   Vector r_, next_r_;
   double y_norm_ = 0;
   Report report_{};

@@ -1,22 +1,20 @@
-// A lower triangular matrix that grows by rows.
+// The short vectors and matrices of an implicit matrix, which grow by an entry with each direction.
 #pragma once
 
-#include <Eigen/Core>
-
-#include "core/types.hpp"
+#include "core/kernels.hpp"
 
 namespace boxenet {
 
+using Vector = std::vector<double>;
+
+inline double squared_norm(const Vector& v) { return dot(v.data(), v.data(), length(v)); }
+
+// Lower triangular, and packed by rows.
 class Triangle {
  public:
-  using Vector = std::vector<double>;
+  const double* row(Index i) const { return entries_.data() + i * (i + 1) / 2; }
 
-  Index size() const { return size_; }
-  Eigen::Map<const Eigen::VectorXd> row(Index i) const {
-    return {entries_.data() + i * (i + 1) / 2, i + 1};
-  }
-
-  // `row` has size() + 1 entries.
+  // `row` is one entry longer than the last.
   void append(const Vector& row) {
     entries_.insert(entries_.end(), row.begin(), row.end());
     ++size_;
@@ -24,18 +22,16 @@ class Triangle {
 
   void clear() { entries_.clear(), size_ = 0; }
 
-  // Both products read the first size() entries of v.
+  // Both products ignore any entries of v beyond the matrix's size.
   Vector times(const Vector& v) const {
-    const Eigen::Map<const Eigen::VectorXd> in(v.data(), size_);
     Vector out(size_);
-    for (Index i = 0; i < size_; ++i) out[i] = row(i).dot(in.head(i + 1));
+    for (Index i = 0; i < size_; ++i) out[i] = dot(row(i), v.data(), i + 1);
     return out;
   }
 
   Vector transposed_times(const Vector& v) const {
     Vector out(size_);
-    Eigen::Map<Eigen::VectorXd> sum(out.data(), size_);
-    for (Index i = 0; i < size_; ++i) sum.head(i + 1) += v[i] * row(i);
+    for (Index i = 0; i < size_; ++i) add_line(row(i), v[i], i + 1, out.data());
     return out;
   }
 

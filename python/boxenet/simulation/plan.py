@@ -18,8 +18,8 @@ Ensemble = str | Callable[[np.random.Generator, int, int], ArrayLike]
 # One row per point of the grid. The core reads the columns in this order.
 SETTINGS = ("m", "noise_var", "eps2", "l1", "l2", "lower", "upper", "implicit", "threshold")
 
-# "auto" takes the implicit engine when mn/(m + n) reaches this.
-_IMPLICIT_FROM = 80
+# "auto" takes the implicit engine from this many rows on. docs/simulation.md has the timings.
+_IMPLICIT_FROM = 150
 
 # Rows are counted in a double.
 _MOST_ROWS = 2.0**53
@@ -90,7 +90,7 @@ def make_plan(
     require_memory(8.0 * len(SETTINGS) * math.prod(shape), f"a grid of shape {shape}")
 
     m = _rows(model.delta, n)
-    pays = ensemble == "gaussian" and m * n >= _IMPLICIT_FROM * (m + n)
+    pays = ensemble == "gaussian" and m >= _IMPLICIT_FROM
     implicit = pays if engine == "auto" else engine == "implicit"
     columns = dict(given, m=m, noise_var=model.noise_var, eps2=model.eps2, implicit=implicit)
     settings = np.empty((*shape, len(SETTINGS)))
