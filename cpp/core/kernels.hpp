@@ -4,6 +4,8 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <cstdint>
+#include <utility>
 
 #include "core/types.hpp"
 
@@ -26,6 +28,19 @@ struct Whole {
 #endif
     return out;
   }
+  EIGEN_ALWAYS_INLINE Pack load(const std::int16_t* from) const {
+    Pack out;
+#if defined(__AVX512DQ__)
+    const __m128i shorts = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+    _mm512_storeu_pd(out.data(), _mm512_cvtepi64_pd(_mm512_cvtepi16_epi64(shorts)));
+#elif defined(__AVX__)
+    const __m128i shorts = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(from));
+    _mm256_storeu_pd(out.data(), _mm256_cvtepi32_pd(_mm_cvtepi16_epi32(shorts)));
+#else
+    for (Index i = 0; i < kWidth; ++i) out[i] = from[i];
+#endif
+    return out;
+  }
   EIGEN_ALWAYS_INLINE void store(const Pack& value, double* to) const { Pack::Map(to) = value; }
 };
 
@@ -36,7 +51,10 @@ struct Tail {
   EIGEN_ALWAYS_INLINE Pack load(const T* from) const {
     Pack out;
 #if defined(__AVX512F__)
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (std::is_same_v<T, std::int16_t>) {
+      const __m128i shorts = _mm_maskz_loadu_epi16((1 << count) - 1, from);
+      _mm512_storeu_pd(out.data(), _mm512_cvtepi64_pd(_mm512_cvtepi16_epi64(shorts)));
+    } else if constexpr (std::is_same_v<T, float>) {
       _mm512_storeu_pd(out.data(), _mm512_cvtps_pd(_mm256_maskz_loadu_ps((1 << count) - 1, from)));
     } else {
       _mm512_storeu_pd(out.data(), _mm512_maskz_loadu_pd((1 << count) - 1, from));
@@ -61,6 +79,23 @@ template <class Body>
 EIGEN_ALWAYS_INLINE void each(Index first, Index size, Body&& body) {
   for (; first + kWidth <= size; first += kWidth) body(first, Whole{});
   if (first < size) body(first, Tail{size - first});
+}
+
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
+template <class Body, std::size_t... kEach>
+EIGEN_ALWAYS_INLINE void unrolled(Body&& body, std::index_sequence<kEach...>) {
+  (body(std::integral_constant<Index, kEach>{}), ...);
+}
+
+// Calls body(k) for each k < N as a constant, so that arrays indexed by it can live in registers.
+template <std::size_t N, class Body>
+EIGEN_ALWAYS_INLINE void unrolled(Body&& body) {
+  unrolled(body, std::make_index_sequence<N>{});
 }
 
 }  // namespace lanes

@@ -1,6 +1,8 @@
 #include "design/dense.hpp"
 
+#include "core/threads.hpp"
 #include "design/packed.hpp"
+#include "design/products.hpp"
 
 namespace boxenet {
 namespace {
@@ -26,42 +28,19 @@ Indices support(const double* step, Index n) {
   return moved;
 }
 
-// Calls use(first row, band) on bands of a's rows, copied as S with each entry times scale(i, j).
-template <class S, class T, class Scale, class Use>
-void for_bands(View<const T> a, Scale&& scale, Use&& use) {
-  const Index height = std::min<Index>(a.rows, 256);
-  Slab<S> buffer(a.transposed ? a.columns : height, a.transposed ? height : a.columns);
-  for (Index top = 0; top < a.rows; top += height) {
-    const Index rows = std::min(height, a.rows - top);
-    for (Index line = 0; line < (a.transposed ? rows : a.columns); ++line) {
-      S* to = buffer.column(line);
-      if (a.transposed) {
-        const T* from = &a(top + line, 0);
-        for (Index j = 0; j < a.columns; ++j)
-          to[j] = static_cast<S>(from[j] * scale(top + line, j));
-      } else {
-        const T* from = &a(top, line);
-        for (Index i = 0; i < rows; ++i) to[i] = static_cast<S>(from[i] * scale(top + i, line));
-      }
-    }
-    use(View<const S>{buffer.column(0), rows, a.columns, buffer.stride(), a.transposed});
-    check_interrupt();
-  }
-}
-
-template <class S, class T, class Scale>
-void scaled_gram(View<const T> a, Scale&& scale, Slab<S>& gram, int threads) {
+// The Gram matrix of a's columns, packed one band of rows at a time by pack(top, band, buffer).
+template <class S, class T, class Pack>
+void banded_gram(View<const T> a, Pack&& pack, Slab<double>& gram, int threads) {
+  const Index height = std::min<Index>(a.rows, 4096 / sizeof(S));
+  Slab<S> buffer(height, a.columns);
   gram.reserve(a.columns, a.columns);
-  std::fill_n(gram.column(0), gram.stride() * a.columns, S{0});
-  for_bands<S>(a, scale, [&](View<const S> band) {
-    add_gram<S>(band, 0, {gram.column(0), a.columns, a.columns, gram.stride()}, threads);
-  });
-}
-
-std::vector<double> reciprocals(const double* norms, Index n) {
-  std::vector<double> scales(n);
-  std::transform(norms, norms + n, scales.begin(), reciprocal);
-  return scales;
+  clear_products(0, a.columns, gram);
+  for (Index top = 0; top < a.rows; top += height) {
+    if (top > 0) check_interrupt();
+    const View<const T> band = a.block(top, 0, std::min(height, a.rows - top), a.columns);
+    pack(top, band, buffer);
+    add_products(buffer, band.rows, 0, a.columns, gram, threads);
+  }
 }
 
 }  // namespace
@@ -139,12 +118,12 @@ void DenseDesign<T>::advance_together(const Move* moves, Index count) const {
     for (Index k = 0; k < count; ++k) std::copy_n(moves[k].residual, m, tall.column(k));
     if (moves->step) {
       for (Index k = 0; k < count; ++k) std::copy_n(moves[k].step, n, wide.column(k));
-      add_product<double>(a_, others, -1, residuals);
+      add_product(a_, others, -1, residuals);
       for (Index k = 0; k < count; ++k) std::copy_n(tall.column(k), m, moves[k].residual);
     }
     if (!moves->correlation) return;
     std::fill_n(wide.column(0), wide.stride() * count, 0.0);
-    add_product<double>(a_.t(), residuals, 1, others);
+    add_product(a_.t(), residuals, 1, others);
     for (Index k = 0; k < count; ++k) std::copy_n(wide.column(k), n, moves[k].correlation);
   }
 }
@@ -165,30 +144,33 @@ void DenseDesign<T>::advance(const Move* moves, Index count) const {
 
 template <class T>
 std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
-  if (precision == Precision::kSingle)
-    return std::make_unique<PackedColumns<T, float>>(a_, threads);
+  if (precision == Precision::kShort) return std::make_unique<PackedColumns<T, Short>>(a_, threads);
   return std::make_unique<PackedColumns<T, double>>(a_, threads);
 }
 
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  if (precision == Precision::kDouble) {
-    return scaled_gram(a_, [](Index, Index) { return 1.0; }, gram, threads);
-  }
-  const std::vector<double> scales = reciprocals(norms, n);
-  Slab<float> cosines;
-  scaled_gram(a_, [&](Index, Index j) { return scales[j]; }, cosines, threads);
-  gram.reserve(n, n);
-  for (Index j = 0; j < n; ++j) {
-    for (Index i = 0; i <= j; ++i) gram(i, j) = cosines(i, j) * norms[i] * norms[j];
-  }
+  std::vector<double> scales;
+  const auto pack = [&](Index, View<const T> band, auto& buffer) {
+    gather(band, nullptr, scales.empty() ? nullptr : scales.data(), n, buffer, 0, threads);
+  };
+  if (precision == Precision::kDouble) return banded_gram<double>(a_, pack, gram, threads);
+  std::transform(norms, norms + n, std::back_inserter(scales), packing_scale<Short>);
+  banded_gram<Short>(a_, pack, gram, threads);
+  for (Index j = 0; j < n; ++j) scales[j] = norms[j] / std::sqrt(std::max(gram(j, j), 1.0));
+  rescale_products(0, n, scales.data(), gram);
 }
 
 template <class T>
-void DenseDesign<T>::row_gram(const double* norms, Slab<double>& gram) const {
-  const std::vector<double> scales = reciprocals(norms, n);
-  scaled_gram(a_.t(), [&](Index j, Index) { return scales[j]; }, gram, threads);
+void DenseDesign<T>::row_gram(const double* scales, Slab<double>& gram) const {
+  const auto pack = [&](Index top, View<const T> band, Slab<double>& buffer) {
+    gather(band, nullptr, nullptr, m, buffer, 0, threads);
+    for (Index i = 0; i < m; ++i) {
+      for (Index j = 0; j < band.rows; ++j) buffer(j, i) *= scales[top + j];
+    }
+  };
+  banded_gram<double>(a_.t(), pack, gram, threads);
 }
 
 template <class T>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "design/design.hpp"
-#include "design/products.hpp"
+#include "design/view.hpp"
 
 namespace boxenet {
 
@@ -24,7 +24,7 @@ class DenseDesign final : public Design {
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
-  void row_gram(const double* norms, Slab<double>& gram) const override;
+  void row_gram(const double* scales, Slab<double>& gram) const override;
   bool is_dense() const override { return true; }
   double pass_cost() const override;
 

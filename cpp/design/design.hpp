@@ -8,7 +8,7 @@
 
 namespace boxenet {
 
-enum class Precision { kSingle, kDouble };
+enum class Precision { kShort, kDouble };
 
 // AᵀA on a set of columns, numbered by slot. A vector p is applied by building its image, which
 // is A·p or AᵀA·p as the implementation prefers.
@@ -55,8 +55,8 @@ class Design {
   virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
   // The upper triangle of AᵀA.
   virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;
-  // The upper triangle of A·diag(norms)⁻²·Aᵀ.
-  virtual void row_gram(const double* norms, Slab<double>& gram) const = 0;
+  // The upper triangle of A·diag(scales)²·Aᵀ.
+  virtual void row_gram(const double* scales, Slab<double>& gram) const = 0;
 
   virtual bool is_dense() const = 0;
   virtual double pass_cost() const = 0;

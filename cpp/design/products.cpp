@@ -9,50 +9,38 @@ namespace {
 
 template <class T, int kOrder = Eigen::ColMajor>
 auto mapped(View<T> view) {
-  using Plain = Eigen::Matrix<std::remove_const_t<T>, Eigen::Dynamic, Eigen::Dynamic, kOrder>;
+  using Plain = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, kOrder>;
   using Matrix = std::conditional_t<std::is_const_v<T>, const Plain, Plain>;
   return Eigen::Map<Matrix, 0, Eigen::OuterStride<>>(view.data, view.rows, view.columns,
                                                      Eigen::OuterStride<>(view.stride));
 }
 
-template <class T, class Use>
-void with_map(View<const T> view, Use&& use) {
-  view.transposed ? use(mapped<const T, Eigen::RowMajor>(view)) : use(mapped(view));
-}
-
 }  // namespace
 
-template <class T>
-void add_product(View<const T> a, View<const T> b, T factor, View<T> out) {
-  with_map(a, [&](const auto& left) {
-    with_map(b, [&](const auto& right) { mapped(out).noalias() += factor * left * right; });
-  });
+void add_product(View<const double> a, View<const double> b, double factor, View<double> out) {
+  if (a.transposed) {
+    mapped(out).noalias() += factor * mapped<const double, Eigen::RowMajor>(a) * mapped(b);
+  } else {
+    mapped(out).noalias() += factor * mapped(a) * mapped(b);
+  }
 }
 
-template <class T>
-void add_gram(View<const T> a, Index first, View<T> out, int threads) {
-  constexpr Index kPanel = 384;
-  const Index panels = (a.columns - first + kPanel - 1) / kPanel;
-  parallel_for(panels, threads, [&](Index task, int) {
-    const Index j = first + (panels - 1 - task) * kPanel, width = std::min(kPanel, a.columns - j);
-    const View<const T> panel = a.block(0, j, a.rows, width);
-    if (j > 0)
-      add_product<T>(a.block(0, 0, a.rows, j).t(), panel, 1, out.block(0, j - first, j, width));
-    with_map(panel.t(), [&](const auto& lines) {
-      mapped(out.block(j, j - first, width, width))
-          .template selfadjointView<Eigen::Upper>()
-          .rankUpdate(lines);
-    });
-  });
-}
-
+// Panel by panel, so that Ctrl-C is heard while a large matrix is factored.
 bool factor_in_place(View<double> matrix) {
+  constexpr Index kPanel = 128;
   auto entries = mapped(matrix);
-  return Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>>(entries).info() == Eigen::Success;
+  for (Index first = 0; first < matrix.rows; first += kPanel) {
+    const Index width = std::min(kPanel, matrix.rows - first), rest = matrix.rows - first - width;
+    Eigen::Ref<Eigen::MatrixXd> corner = entries.block(first, first, width, width);
+    auto panel = entries.block(first + width, first, rest, width);
+    const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factor(corner);
+    if (factor.info() != Eigen::Success) return false;
+    if (rest == 0) break;
+    factor.matrixU().solveInPlace<Eigen::OnTheRight>(panel);
+    entries.bottomRightCorner(rest, rest).selfadjointView<Eigen::Lower>().rankUpdate(panel, -1);
+    check_interrupt();
+  }
+  return true;
 }
-
-template void add_product(View<const double>, View<const double>, double, View<double>);
-template void add_gram(View<const float>, Index, View<float>, int);
-template void add_gram(View<const double>, Index, View<double>, int);
 
 }  // namespace boxenet

@@ -45,15 +45,29 @@ class SparseColumns final : public Columns {
   double column_cost() const override { return 20 + 1.5 * mean_count(); }
   double product_cost() const override { return 8 + 0.7 * mean_count(); }
 
+  // The set's entries are copied side by side, in the order in which sweeps read them.
   void append(const Indices& columns, const double*) override {
     for (Index j : columns) {
       held_.push_back(design_.column(j));
       entries_ += held_.back().count;
     }
+    const bool fits =
+        length(rows_) + entries_ - packed_entries_ <= static_cast<Index>(rows_.capacity());
+    const auto old = fits ? std::pair<std::vector<double>, std::vector<std::int32_t>>()
+                          : std::pair(std::exchange(values_, {}), std::exchange(rows_, {}));
+    if (!fits) values_.reserve(2 * entries_), rows_.reserve(2 * entries_);
+    for (Index slot = fits ? length(held_) - length(columns) : 0; slot < length(held_); ++slot) {
+      SparseColumn& a = held_[slot];
+      values_.insert(values_.end(), a.values, a.values + a.count);
+      rows_.insert(rows_.end(), a.rows, a.rows + a.count);
+      a.values = values_.data() + values_.size() - a.count;
+      a.rows = rows_.data() + rows_.size() - a.count;
+    }
+    packed_entries_ = entries_;
   }
 
   void remove(Index slot) override {
-    entries_ -= held_[slot].count;
+    packed_entries_ = entries_ -= held_[slot].count;
     held_[slot] = held_.back();
     held_.pop_back();
   }
@@ -75,7 +89,9 @@ class SparseColumns final : public Columns {
   const SparseDesign& design_;
   const Index m_;
   std::vector<SparseColumn> held_;
-  Index entries_ = 0;
+  std::vector<double> values_;
+  std::vector<std::int32_t> rows_;
+  Index entries_ = 0, packed_entries_ = 0;
 };
 
 }  // namespace
@@ -159,16 +175,15 @@ void SparseDesign::column_gram(Precision, const double* norms, Slab<double>& gra
   held.products(0, gram);
 }
 
-// With B = A·diag(norms)⁻¹ and c = Bᵀu, this is BBᵀ - u(Bc)ᵀ - (Bc)uᵀ + |c|²uuᵀ.
-void SparseDesign::row_gram(const double* norms, Slab<double>& gram) const {
+// With B = A·diag(scales) and c = Bᵀu, this is BBᵀ - u(Bc)ᵀ - (Bc)uᵀ + |c|²uuᵀ.
+void SparseDesign::row_gram(const double* scales, Slab<double>& gram) const {
   gram.reserve(m, m);
   std::fill_n(gram.column(0), gram.stride() * m, 0.0);
   std::vector<double> cross(m);
   double along_squared = 0;
   for (Index j = 0; j < n; ++j) {
-    if (norms[j] == 0) continue;
     const SparseColumn a = column(j);
-    const double weight = 1 / (norms[j] * norms[j]);
+    const double weight = scales[j] * scales[j];
     for (Index k = 0; k < a.count; ++k) a.add(weight * a.values[k], gram.column(a.rows[k]));
     a.add(weight * a.along, cross.data());
     along_squared += weight * a.along * a.along;

@@ -28,7 +28,7 @@ class SparseDesign final : public Design {
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
-  void row_gram(const double* norms, Slab<double>& gram) const override;
+  void row_gram(const double* scales, Slab<double>& gram) const override;
   bool is_dense() const override { return false; }
   double pass_cost() const override { return 1.0 * starts_[n] + 8.0 * n + 0.5 * m; }
 

@@ -19,7 +19,7 @@ SmallerGram::SmallerGram(const Matrix& matrix)
     : of_rows(matrix.design->m < matrix.design->n),
       size(std::min(matrix.design->m, matrix.design->n)) {
   if (of_rows) {
-    matrix.design->row_gram(matrix.norms.data(), entries);
+    matrix.design->row_gram(matrix.scales.data(), entries);
     return;
   }
   matrix.design->column_gram(Precision::kDouble, matrix.norms.data(), entries);
@@ -164,8 +164,7 @@ void Admm::polish(State& state, const Penalty& penalty, const Options& options) 
   selection_.choose(gram_.size);
   const Index size = length(selection_.entering);
   if (size == 0 || size > std::min(WorkingSet::kLargestGram, 3 * gram_.size + 100)) return;
-  set_.open(matrix_);
-  set_.raise_precision();
+  set_.open(matrix_, Precision::kDouble);
   set_.add(selection_.entering);
   set_.form_gram();
   for (int round = 0; round < 3 && !state.finished(options); ++round) {

@@ -6,10 +6,27 @@
 namespace boxenet {
 
 bool Cholesky::factor(Index size) {
-  size_ = factor_in_place({factor_.column(0), size, size, factor_.stride()}) ? size : 0;
-  reciprocals_.resize(size_);
-  for (Index i = 0; i < size_; ++i) reciprocals_[i] = 1 / factor_(i, i);
-  return size_ == size;
+  // Below this size Eigen's blocking costs more than the arithmetic.
+  constexpr Index kLeastBlocked = 160;
+  const bool blocked = size >= kLeastBlocked;
+  size_ = 0;
+  if (blocked && !factor_in_place({factor_.column(0), size, size, factor_.stride()})) return false;
+  reciprocals_.resize(size);
+  for (Index j = 0; j < size; ++j) {
+    double* column = factor_.column(j) + j;
+    if (!blocked) {
+      add_combination(
+          j, [&](Index k) -> const double* { return &factor_(j, k); },
+          [&](Index k) { return -factor_(j, k); }, size - j, column);
+      if (!(*column > 0)) return false;
+      const double scale = 1 / std::sqrt(*column);
+      lanes::each(0, size - j,
+                  [&](Index at, auto io) { io.store(scale * io.load(column + at), column + at); });
+    }
+    reciprocals_[j] = 1 / *column;
+  }
+  size_ = size;
+  return true;
 }
 
 // Both substitutions take a group of columns at a time: a small triangle, and one wide update.

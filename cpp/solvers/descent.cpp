@@ -10,10 +10,11 @@ namespace {
 const bool kTrace = getenv("TRACE");
 
 // The share of a round's gain at which sweeps stop, while the set is still far from complete and
-// once it is nearly so. Below the last, a copy in floats has nothing more to say.
-constexpr double kRoughShare = 1e-2, kFairShare = 1e-4, kSingleShare = 1e-14;
+// once it is nearly so. Below the last, a 16-bit copy has nothing more to say.
+constexpr double kRoughShare = 3e-2, kFairShare = 1e-4, kShortShare = 1e-10;
 
 constexpr int kMostIdleRounds = 6;
+constexpr double kLeastProgress = 1e-2;
 
 // Sweeps over the free coefficients alone, between two over the whole set.
 constexpr Index kSweepsPerVisit = 4;
@@ -28,15 +29,15 @@ bool Descent::prefers_whole_gram(const Design& design, Index sides) {
          design.n * per_pass <= 12.0 * sides;
 }
 
-void Descent::open(const Matrix& matrix) {
+void Descent::open(const Matrix& matrix, Precision least) {
   matrix_ = &matrix;
-  set_.open(matrix);
+  set_.open(matrix, least);
   regret_ = sweeps_cost_ = 0;
   renew();
 }
 
 void Descent::renew() {
-  best_objective_ = best_gap_ = kInfinity;
+  best_objective_ = best_gap_ = expected_gain_ = kInfinity;
   idle_rounds_ = 0;
 }
 
@@ -59,8 +60,11 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   const double gain = selection_.inside + selection_.outside;
   const Goal goal{0.7 * state.allowed(options.tol), std::max(1.0, state.certificate.bound / gain),
                   share, options.max_iter - state.n_iter};
-  const Index steps = minimise(goal, forecast);
+  const Index steps = set_.sub.size() ? minimise(goal, forecast) : 1;
   state.n_iter += steps;
+  if (set_.precision() == Precision::kShort) {
+    expected_gain_ = std::max(kLeastProgress * gain, 100 * last_decrease_);
+  }
   if (kTrace) {
     Index free = 0;
     for (Index i = 0; i < set_.sub.size(); ++i) free += set_.sub.is_free(i);
@@ -90,6 +94,7 @@ double Descent::choose_set(const State& state, const Penalty& penalty, const For
   const Indices& members = set_.sub.index;
   const double* correlation = forecast ? forecast->correlation : state.correlation.data();
   selection_.rank(*matrix_, state, correlation, penalty, members);
+  if (selection_.inside > expected_gain_) set_.raise_precision();
   if (set_.is_whole()) return 0;
 
   // A tall matrix is dear to read again, and its Gram matrix is small.
@@ -101,11 +106,14 @@ double Descent::choose_set(const State& state, const Penalty& penalty, const For
   }
 
   if (!members.empty()) set_.drop_idle(selection_);
-  // The first set's Gram matrix costs about one pass. After that the set may double.
+  // The first set's Gram matrix costs about one pass. After that it may double, or quadruple while
+  // well short of m.
   const Index first = static_cast<Index>(std::min(6 * std::sqrt(design.n), 8 + 0.4 * design.m));
-  const Index most = std::max(first, length(members));
+  const Index most = std::max(
+      first, std::min(3 * length(members), std::max(length(members), design.m - length(members))));
   selection_.choose(most);
   set_.add(selection_.entering);
+  if (sweeps_cost_ == 0 && set_.gram_saving() < 0) set_.drop_gram();
   if (selection_.violators > most) return kRoughShare;
   return forecast || 20 * selection_.violators <= length(members) ? 0 : kFairShare;
 }
@@ -118,8 +126,9 @@ void Descent::reload() {
 // Returns the number of sweeps and Newton steps taken.
 Index Descent::minimise(Goal goal, const Forecast* forecast) {
   Subproblem& sub = set_.sub;
-  if (sub.size() == 0) return 1;
-  if (sweeps_cost_ > 0 && set_.has_gram()) {
+
+  const bool rough = goal.share == kRoughShare;
+  if (sweeps_cost_ > 0 && set_.has_gram() && !rough) {
     Index free = 0;
     for (Index i = 0; i < sub.size(); ++i) free += sub.is_free(i);
     if (set_.pivoter.cost(sub, free, selection_.violators) < sweeps_cost_) return pivot(goal.steps);
@@ -141,11 +150,11 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
     if ((unchecked += sweep.cost) > 1e5) unchecked = 0, check_interrupt();
     if (steps > 1)
       rate += (std::min(2.0, sweep.decrease / last) - rate) / std::min(steps - 1.0, 5.0);
-    last = sweep.decrease;
+    last = last_decrease_ = sweep.decrease;
 
     const double floor =
-        std::max(rounding, set_.precision() == Precision::kSingle ? kSingleShare * gained : 0);
-    const double early = spent > matrix_->design->pass_cost() ? goal.share * gained : 0;
+        std::max(rounding, set_.precision() == Precision::kShort ? kShortShare * gained : 0);
+    const double early = rough || spent > matrix_->design->pass_cost() ? goal.share * gained : 0;
     if (steps >= goal.steps || (everywhere && last <= std::max(floor, early))) return steps;
     const double next = last * std::min(rate, 1.0);
     if (next * goal.looseness <= goal.bound) {
@@ -163,7 +172,8 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
     // A rate read from few sweeps is trusted only so far.
     const double sweeps_left = std::min(
         std::log(std::min(target / last, 0.5)) / std::log(std::min(rate, 0.999)), 5.0 * steps);
-    if (steps >= 2 && upgrade(sweep, sweeps_left, spent)) return steps + pivot(goal.steps - steps);
+    if (steps >= 2 && !rough && upgrade(sweep, sweeps_left, spent))
+      return steps + pivot(goal.steps - steps);
   }
 }
 
@@ -171,8 +181,7 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
 bool Descent::upgrade(const Sweep& sweep, double sweeps_left, double spent) {
   const double ahead = sweeps_left * sweep.cost, gram_cost = set_.gram_cost();
   if (!set_.has_gram()) {
-    const double saving =
-        std::max(0.0, sweep.cost - sweep.free * Gram::column_cost(set_.sub.size()));
+    const double saving = std::max(0.0, sweep.free * set_.gram_saving());
     regret_ += saving;
     if (regret_ + sweeps_left * saving > gram_cost) {
       set_.form_gram();
@@ -194,6 +203,7 @@ bool Descent::upgrade(const Sweep& sweep, double sweeps_left, double spent) {
 }
 
 Index Descent::pivot(Index most_steps) {
+  last_decrease_ = 0;
   Index steps = set_.pivoter.minimise(set_.sub, set_.gram(), most_steps);
   if (set_.pivoter.needs_doubles()) {
     set_.raise_precision();

@@ -15,7 +15,7 @@ struct Forecast {
 
 class Descent {
  public:
-  void open(const Matrix& matrix);
+  void open(const Matrix& matrix, Precision least = Precision::kShort);
   // Rounds and passes, until the state is finished. The set carries over to the next call.
   void solve(State& state, const Penalty& penalty, const Options& options,
              const Forecast* forecast = nullptr);
@@ -51,6 +51,9 @@ class Descent {
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting last took over
   double best_objective_ = kInfinity, best_gap_ = kInfinity;
   int idle_rounds_ = 0;
+  double last_decrease_ = 0;
+  // A gain left within the set above this shows that its copy is too coarse.
+  double expected_gain_ = kInfinity;
 };
 
 }  // namespace boxenet

@@ -14,7 +14,8 @@ void solve_path(const Design& design, const double* y, Penalty penalty, const Op
   std::vector<double> x(points[0].x, points[0].x + n), direction(n), before, expected(n);
   penalty.l1 = points[0].l1, penalty.l2 = points[0].l2;
   state.start(matrix, design, y, x.data(), penalty);
-  descent.open(matrix);
+  // Along a path the copy is made once, and a coarse one would cost a pass at every point.
+  descent.open(matrix, Precision::kDouble);
   std::optional<SmallerGram> gram;
   std::optional<Admm> admm;
   if (options.method == Method::kAdmm) admm.emplace(matrix, gram.emplace(matrix));

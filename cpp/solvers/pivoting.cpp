@@ -12,8 +12,8 @@ namespace {
 // space until a coefficient stops it, and no case needs to be told apart.
 constexpr double kDamping = 5e-14;
 
-// Floats give a Gram matrix to about 1e-6, which steers well enough above this relative pivot.
-constexpr double kLeastSinglePivot = 3e-4;
+// A Gram matrix from 16-bit columns steers well enough above this relative pivot.
+constexpr double kLeastShortPivot = 1e-4;
 
 // Newton steps in a row that only undo the damping and rounding.
 constexpr int kMostRefinements = 4;
@@ -89,8 +89,8 @@ double Pivoter::diagonal(const Subproblem& sub, Index slot) const {
 
 void Pivoter::watch_pivot(const Subproblem& sub, Index position) {
   needs_doubles_ |=
-      gram_->precision() == Precision::kSingle &&
-      factor_.pivot(position) * sub.inverse[members_[position].slot] < kLeastSinglePivot;
+      gram_->precision() == Precision::kShort &&
+      factor_.pivot(position) * sub.inverse[members_[position].slot] < kLeastShortPivot;
 }
 
 // Makes the members the free coefficients, by updates or afresh, whichever is cheaper.
@@ -128,7 +128,7 @@ void Pivoter::refactor(const Subproblem& sub) {
     column[j] = diagonal(sub, picked_[j]);
     for (Index i = j + 1; i < size; ++i) column[i] = products[picked_[i]];
   });
-  needs_doubles_ |= !factored && gram_->precision() == Precision::kSingle;
+  needs_doubles_ |= !factored && gram_->precision() == Precision::kShort;
   for (Index slot : picked_) {
     if (factored) {
       members_.push_back({slot, sub.x[slot], sub.l2[slot]});
@@ -205,29 +205,30 @@ void Pivoter::newton_direction(Subproblem& sub) {
   if (size == 1) direction_[0] = 0;
 }
 
-// The longest of 1, 1/2, 1/4... that beats stopping at the first bound, when every coefficient is
-// stopped at its own bound instead.
-double Pivoter::projected_length(const Subproblem& sub, double first_stop) {
-  const Index size = length(members_);
-  const double gain = dot(direction_.data(), slopes_.data(), size);
-  Indices stopped;
-  for (double t = 1; t > 2 * first_stop && t > 0.01; t /= 2) {
-    stopped.clear();
-    for (Index k = 0; k < size; ++k) {
-      if (reach_[k] < t) stopped.push_back(k);
+// The first minimum along the direction, if each member stops at its own bound and the rest go on.
+double Pivoter::step_length(const Subproblem& sub) {
+  std::sort(stops_.begin(), stops_.end(), [&](Index a, Index b) { return reach_[a] < reach_[b]; });
+  if (stops_.empty()) return 1;
+  if (sub.penalty.total || stops_.size() == 1) return reach_[stops_[0]];
+  // At length t the objective falls at the rate 2·(descent - t·curvature).
+  const double gain = dot(direction_.data(), slopes_.data(), length(members_));
+  double descent = gain, curvature = gain, t = 0;
+  for (Index count = 0; count < length(stops_); ++count) {
+    const Index k = stops_[count], slot = members_[k].slot;
+    if (reach_[k] > t && count > 0 && descent <= reach_[k] * curvature) break;
+    t = reach_[k];
+    const double d = direction_[k], own = d * d * diagonal(sub, slot), slope = d * slopes_[k];
+    double shared = 0, lagged = 0;
+    for (Index earlier = 0; earlier < count; ++earlier) {
+      const Index j = stops_[earlier];
+      const double product = d * gram_->column(slot)[members_[j].slot] * direction_[j];
+      shared += product;
+      lagged += product * (t + reach_[j]);
     }
-    double decrease = t * (2 - t) * gain;
-    for (Index k : stopped) {
-      const double cut = (reach_[k] - t) * direction_[k];
-      const double* products = gram_->column(members_[k].slot);
-      double curved = (sub.l2[members_[k].slot] + damping(sub, members_[k].slot)) * cut;
-      for (Index j : stopped)
-        curved += products[members_[j].slot] * (reach_[j] - t) * direction_[j];
-      decrease += cut * (2 * (1 - t) * slopes_[k] - curved);
-    }
-    if (decrease > std::max(first_stop * (2 - first_stop), 0.1 * t) * gain) return t;
+    descent += t * own + lagged - (1 + t) * slope;
+    curvature += own + 2 * shared - 2 * slope;
   }
-  return first_stop;
+  return t;
 }
 
 // Moves along the direction and drops the members that stop. Says whether none did.
@@ -238,16 +239,14 @@ bool Pivoter::descend(Subproblem& sub) {
     return direction_[k] > 0 ? piece.high : piece.low;
   };
   reach_.resize(size);
-  double first_stop = kInfinity;
-  Index stops = 0;
+  stops_.clear();
   for (Index k = 0; k < size; ++k) {
-    reach_[k] =
-        direction_[k] == 0 ? kInfinity : (end_of(k) - sub.x[members_[k].slot]) / direction_[k];
-    first_stop = std::min(first_stop, reach_[k]);
-    stops += reach_[k] < 1;
+    const double room = end_of(k) - sub.x[members_[k].slot];
+    const bool stops = std::abs(direction_[k]) > std::abs(room);
+    reach_[k] = stops ? room / direction_[k] : kInfinity;
+    if (stops) stops_.push_back(k);
   }
-  double t = std::min(first_stop, 1.0);
-  if (stops > 2 && !sub.penalty.total) t = projected_length(sub, first_stop);
+  const double t = step_length(sub), first_stop = stops_.empty() ? kInfinity : reach_[stops_[0]];
 
   for (Index k = 0; k < size; ++k) {
     const Index i = members_[k].slot;
@@ -271,7 +270,7 @@ bool Pivoter::descend(Subproblem& sub) {
       if (reach_[k] > t) continue;
       remove(k);
       slopes_.erase(slopes_.begin() + k);
-      if (t == 0) break;  // the others may turn round once this one has left
+      if (t == 0 && sub.penalty.total) break;  // the others may turn round once this one has left
     }
   }
   if (t > first_stop) read_slopes(sub);

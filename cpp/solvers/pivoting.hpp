@@ -12,7 +12,7 @@ class Pivoter {
  public:
   // Returns the number of Newton steps taken, which is at most `most_steps`.
   Index minimise(Subproblem& sub, const Gram& gram, Index most_steps);
-  // Whether the last call gave up, as a Gram matrix summed in floats is too coarse for it.
+  // Whether the last call gave up, as a Gram matrix of 16-bit columns is too coarse for it.
   bool needs_doubles() const { return needs_doubles_; }
 
   // Of bringing the factor up to date and then making this many changes.
@@ -37,7 +37,7 @@ class Pivoter {
   void read_slopes(const Subproblem& sub);
   void newton_direction(Subproblem& sub);
   bool descend(Subproblem& sub);
-  double projected_length(const Subproblem& sub, double first_stop);
+  double step_length(const Subproblem& sub);
   Index admit(Subproblem& sub, Index most, double noise);
   bool is_settled(const Subproblem& sub, double noise) const;
   double diagonal(const Subproblem& sub, Index slot) const;
@@ -50,7 +50,7 @@ class Pivoter {
   std::vector<double> closed_;  // per slot: 1 for a member, or one that was turned away; else 0
   std::vector<double> slopes_, direction_, scratch_, reach_;  // per member
   std::vector<double> pending_, scores_;  // per slot; pending_ is the step not yet in the image
-  Indices picked_;
+  Indices picked_, stops_;
   bool needs_doubles_ = false;
 };
 

@@ -9,7 +9,7 @@ int knob(const char* name, int fallback) {
   const char* text = getenv(name);
   return text ? atoi(text) : fallback;
 }
-const int kDirections = knob("DIRS", 2), kSymmetric = knob("SYM", 0);
+const int kDirections = knob("DIRS", 3), kSymmetric = knob("SYM", 0);
 
 // Solves a small system in place, and gives 0 to unknowns that depend on earlier ones.
 template <int N>

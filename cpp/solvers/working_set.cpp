@@ -3,19 +3,22 @@
 #include <numeric>
 #include <utility>
 
+#include "design/packing.hpp"
+
 namespace boxenet {
 namespace {
 
-// Below this many entries, floats save less than the second round that their rounding costs.
-constexpr double kLeastEntriesForFloats = 5e4;
+// Below this many entries, 16-bit copies save less than the extra round that their rounding costs.
+constexpr double kLeastShortEntries = 5e4;
 
 }  // namespace
 
-void WorkingSet::open(const Matrix& matrix) {
+void WorkingSet::open(const Matrix& matrix, Precision least) {
   const Design& design = *matrix.design;
   matrix_ = &matrix;
-  const bool large = design.is_dense() && 1.0 * design.m * design.n >= kLeastEntriesForFloats;
-  precision_ = large ? Precision::kSingle : Precision::kDouble;
+  const bool large = design.is_dense() && design.m <= kMostShortRows &&
+                     1.0 * design.m * design.n >= kLeastShortEntries;
+  precision_ = large ? least : Precision::kDouble;
   whole_ = has_gram_ = false;
   sub.index.clear();
   columns_.reset();
@@ -28,11 +31,7 @@ void WorkingSet::add(const Indices& columns) {
   if (columns.empty()) return;
   columns_->append(columns, matrix_->norms.data());
   sub.index.insert(sub.index.end(), columns.begin(), columns.end());
-  if (has_gram_ && sub.size() > kLargestGram) {
-    has_gram_ = false;
-    gram_.clear();
-    pivoter.clear();
-  }
+  if (sub.size() > kLargestGram) drop_gram();
   if (has_gram_) form_gram();
 }
 
@@ -63,6 +62,12 @@ void WorkingSet::drop_idle(const Selection& selection) {
 void WorkingSet::form_gram() {
   gram_.extend(*columns_, sub.size(), precision_);
   has_gram_ = true;
+}
+
+void WorkingSet::drop_gram() {
+  has_gram_ = false;
+  gram_.clear();
+  pivoter.clear();
 }
 
 bool WorkingSet::raise_precision() {

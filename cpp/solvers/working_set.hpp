@@ -12,14 +12,15 @@ class WorkingSet {
   // Its Gram matrix and factor then take 400 MB.
   static constexpr Index kLargestGram = 5000;
 
-  void open(const Matrix& matrix);
+  void open(const Matrix& matrix, Precision least);
   void add(const Indices& columns);
   // Takes every column, and forms their Gram matrix straight from the design.
   void take_all();
   void drop_idle(const Selection& selection);
 
   void form_gram();
-  // Holds the same columns in doubles from now on. Says whether they were in floats.
+  void drop_gram();
+  // Holds the same columns in doubles from now on. Says whether they were in 16 bits.
   bool raise_precision();
 
   bool is_whole() const { return whole_; }
@@ -28,6 +29,10 @@ class WorkingSet {
   const Gram& gram() const { return whole_ && matrix_->gram ? *matrix_->gram : gram_; }
   const Curvature& curvature() const;
   double gram_cost() const;
+  // What a Gram matrix saves on each column of a sweep.
+  double gram_saving() const {
+    return whole_ ? kInfinity : columns_->column_cost() - Gram::column_cost(sub.size());
+  }
 
   Subproblem sub;
   Pivoter pivoter;
@@ -36,7 +41,7 @@ class WorkingSet {
   const Matrix* matrix_ = nullptr;
   std::unique_ptr<Columns> columns_;
   Gram gram_;
-  Precision precision_ = Precision::kSingle;
+  Precision precision_ = Precision::kShort;
   bool whole_ = false, has_gram_ = false;
 };
 
