@@ -3,14 +3,32 @@
 import hashlib
 from abc import ABC, abstractmethod
 from dataclasses import FrozenInstanceError
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxenet._checks import Floats, whole
+from boxenet._native import theory as core
 
 # A longer array is abridged in `repr` and hashed in `describe`.
 _SHORT = 16
+
+
+class Layout(NamedTuple):
+    """Where a prior's mass lies: Gaussians and atoms, and the edges of a density's panels."""
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+    edges: Floats
+
+
+class Measures(NamedTuple):
+    """A prior as the core integrates it: all of it, and the part where X0 ≠ 0."""
+
+    whole: core.Measure
+    nonzero: core.Measure
 
 
 class Prior(ABC):
@@ -61,6 +79,45 @@ class Prior(ABC):
     @abstractmethod
     def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
         """k independent draws of X0 given that it is not 0."""
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout:
+        """Where the mass lies."""
+
+    @property
+    @abstractmethod
+    def support(self) -> tuple[float, float]:
+        """The least and the greatest value of X0."""
+
+    @abstractmethod
+    def _split(self) -> tuple[Floats, Floats, Floats, core.Tree | None]:
+        """The weights, means and variances to sum one by one, and a tree for the rest."""
+
+    @cached_property
+    def measures(self) -> Measures:
+        """What integrates over X0. It is built on first use."""
+        w, mu, v, tree = self._split()
+        nonzero = (mu != 0) | (v > 0)
+        return Measures(
+            core.Measure(w, mu, v, tree), core.Measure(w[nonzero], mu[nonzero], v[nonzero], tree)
+        )
+
+    @cached_property
+    def symbol_measure(self) -> core.Measure:
+        """What sums over the symbols of a discrete prior, each beside its neighbours."""
+        w, mu, _, _ = self.layout
+        symbols, which = np.unique(mu, return_inverse=True)
+        return core.Measure(
+            np.bincount(which, w).astype(float), symbols, np.zeros(symbols.size), None
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        cached = ("measures", "symbol_measure", "_density")
+        return {name: value for name, value in vars(self).items() if name not in cached}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._fix(**state)
 
     def _fix(self, **attributes: Any) -> None:
         for value in attributes.values():

@@ -1,12 +1,17 @@
 """A prior given by a SciPy distribution."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from boxenet._checks import Floats, real
-from boxenet.model.priors.base import Prior
+from boxenet._native import theory as core
+from boxenet.model.panels import Panels
+from boxenet.model.priors.base import Layout, Prior
+from boxenet.model.priors.density import fit_density
+from boxenet.model.tree import tree_of_density
 
 
 class Continuous(Prior):
@@ -26,6 +31,7 @@ class Continuous(Prior):
     """
 
     dist: Any
+    _moments: tuple[float, float]
 
     def __init__(self, dist: Any, kappa: float = 1) -> None:
         kappa = real("kappa", kappa, 0, 1)
@@ -36,6 +42,7 @@ class Continuous(Prior):
             power=kappa * (var + mean**2),
             variance=kappa * (var + (1 - kappa) * mean**2),
             symbols=None,
+            _moments=(mean, var),
             _arguments={"dist": _spelling(dist), "kappa": kappa},
         )
 
@@ -43,6 +50,25 @@ class Continuous(Prior):
         # Two histograms, or two subclasses, may be spelt alike.
         quantiles = self.dist.ppf([0.01, 0.25, 0.5, 0.75, 0.99])
         return {**super().describe(), "marks": [f"{v:.9g}" for v in (self.power, *quantiles)]}
+
+    @cached_property
+    def _density(self) -> tuple[Panels, Floats, Floats]:
+        return fit_density(self.dist, *self._moments)
+
+    @property
+    def layout(self) -> Layout:
+        panels, weights, places = self._density
+        w, mu = np.append(1 - self.kappa, self.kappa * weights), np.append(0.0, places)
+        return Layout(w[w > 0], mu[w > 0], 0 * w[w > 0], np.union1d(panels.start, panels.end))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        ends = [*(self.dist.support() if self.kappa > 0 else ()), *([0] if self.kappa < 1 else [])]
+        return float(min(ends)), float(max(ends))
+
+    def _split(self) -> tuple[Floats, Floats, Floats, core.Tree | None]:
+        start, end, values = self._density[0]
+        return *self.layout[:3], tree_of_density(Panels(start, end, self.kappa * values))
 
     def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
         return np.asarray(self.dist.rvs(size=k, random_state=rng), dtype=float)

@@ -8,7 +8,12 @@ from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, real, reals, whole
 from boxenet._machine import require_memory
-from boxenet.model.priors.base import Prior
+from boxenet._native import theory as core
+from boxenet.model.priors.base import Layout, Prior
+from boxenet.model.tree import tree_of_atoms
+
+# Up to this many atoms, a sum over all of them is as quick as a walk down a tree.
+_MOST_LISTED = 64
 
 
 class Mixture(Prior):
@@ -83,6 +88,24 @@ class Mixture(Prior):
         if self.symbols is None:
             raise AttributeError(f"{self!r} has no values: it is not discrete")
         return self.symbols
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.weights, self.means, self.variances, np.empty(0))
+
+    @property
+    def support(self) -> tuple[float, float]:
+        if self.symbols is None:
+            return -math.inf, math.inf
+        return float(self.symbols[0]), float(self.symbols[-1])
+
+    def _split(self) -> tuple[Floats, Floats, Floats, core.Tree | None]:
+        w, mu, v = self.weights, self.means, self.variances
+        atoms = (mu != 0) & (v == 0)
+        if atoms.sum() <= _MOST_LISTED:
+            return w, mu, v, None
+        order = mu[atoms].argsort()
+        return w[~atoms], mu[~atoms], v[~atoms], tree_of_atoms(mu[atoms][order], w[atoms][order])
 
     def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
         cumulative, means, deviations = self._nonzero

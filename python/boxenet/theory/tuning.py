@@ -1,0 +1,177 @@
+"""`tune`: the penalties with the best predicted performance."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boxenet._checks import Floats, choice, reals
+from boxenet.model import Model
+from boxenet.model.priors import Prior
+from boxenet.theory.elementwise import Values, take
+from boxenet.theory.metrics import Estimate
+from boxenet.theory.prediction import Prediction, predict
+from boxenet.theory.saddle import saddle_point
+from boxenet.theory.search import Indices, Trials, minimise
+from boxenet.theory.settings import (
+    Setting,
+    bounds,
+    flatten,
+    model_numbers,
+    nonnegative,
+    setting_of,
+    shaped,
+)
+
+METRICS = ("mse", "support", "symbol_error")
+# Problems searched together: enough to hide NumPy's overhead, and few enough for the cache.
+_CHUNK = 64
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The best penalties and the prediction there: floats, or arrays of the settings' shape."""
+
+    l1: float | Floats
+    l2: float | Floats
+    prediction: Prediction
+
+
+def tune(
+    model: Model,
+    *,
+    l1: ArrayLike | None = None,
+    l2: ArrayLike | None = None,
+    lower: ArrayLike = -math.inf,
+    upper: ArrayLike = math.inf,
+    metric: str = "mse",
+    omega: ArrayLike = 0.5,
+    threshold: ArrayLike = 1e-3,
+) -> Tuning:
+    """Find the penalties that the theory says are best, the edges l1 = 0 and l2 = 0 included.
+
+    All numbers broadcast with each other and with the model's. The penalties are those for a
+    matrix whose entries have variance 1/n: for variance v, multiply them by n·v.
+
+    Parameters
+    ----------
+    model : Model
+    l1, l2 : array_like, optional
+        A penalty that is given stays fixed, and one left out is searched.
+    lower, upper, threshold : array_like
+        As in `predict`.
+    metric : {"mse", "support", "symbol_error"}
+        "support" maximises omega·on_support + (1 - omega)·off_support.
+    omega : array_like
+        In [0, 1].
+
+    Examples
+    --------
+    >>> import boxenet as be
+    >>> model = be.Model(be.priors.Bernoulli(0.1), delta=0.7, snr=0.5, eps2=0.1)
+    >>> best = be.tune(model, lower=0, upper=1)
+    >>> round(best.l1, 4), round(best.l2, 4), round(best.prediction.mse, 6)
+    (0.2586, 0.7264, 0.068434)
+    """
+    named = {**model_numbers(model), **penalties(l1, l2), **bounds(lower, upper)}
+    named |= {
+        "omega": reals("omega", omega, 0, 1),
+        "threshold": nonnegative("threshold", threshold),
+    }
+    shape, flat = flatten(named)
+    goal = Goal(model.prior, metric, l1 is None, l2 is None)
+    found = goal.search(setting_of(model, flat), math.prod(shape), flat["omega"], flat["threshold"])
+    best_l1, best_l2 = (shaped(column, shape) for column in found.T.copy())
+    there = predict(model, l1=best_l1, l2=best_l2, lower=lower, upper=upper, threshold=threshold)
+    return Tuning(best_l1, best_l2, there)
+
+
+def penalties(l1: ArrayLike | None, l2: ArrayLike | None) -> dict[str, Values]:
+    """The fixed penalties, with 0 in place of one that is searched."""
+    given = {"l1": l1, "l2": l2}
+    return {name: nonnegative(name, 0 if value is None else value) for name, value in given.items()}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What to minimise, and over which penalties."""
+
+    prior: Prior
+    metric: str
+    search_l1: bool
+    search_l2: bool
+
+    def __post_init__(self) -> None:
+        choice("metric", self.metric, METRICS)
+        if self.metric == "symbol_error" and self.prior.symbols is None:
+            raise ValueError(f"metric 'symbol_error' needs a discrete prior, not {self.prior!r}")
+        if self.metric == "support" and not 0 < self.prior.kappa < 1:
+            raise ValueError(
+                f"metric 'support' needs a prior with both zeros and non-zeros, not {self.prior!r}"
+            )
+
+    @np.errstate(all="ignore")
+    def search(
+        self, setting: Setting, size: int, omega: Values = 0.5, threshold: Values = 0.0
+    ) -> Floats:
+        """The best penalties for each setting, (size, 2)."""
+        found = np.empty((size, 2))
+        for first in range(0, size, _CHUNK):
+            chunk = slice(first, first + _CHUNK)
+            numbers = take((*setting, omega, threshold), chunk)
+            grids = self._grids(Setting(*numbers[:-2]), len(found[chunk]))
+            found[chunk] = minimise(partial(self._evaluate, numbers), *grids)
+        return found
+
+    @property
+    def _amplitude(self) -> float:
+        """The typical size of a non-zero entry."""
+        return math.sqrt(self.prior.power / self.prior.kappa) if self.prior.power else 1.0
+
+    def _grids(self, setting: Setting, size: int) -> tuple[Floats, Floats]:
+        """From penalties too small to matter up to those that leave no entry free."""
+        delta, noise, _, l1, l2, lower, upper = (np.full(size, value)[:, None] for value in setting)
+        power, rest = self.prior.power or 1.0, abs(np.clip(0, lower, upper))
+        amplitude = self._amplitude + rest
+        loud = np.sqrt((noise + power + rest**2) / delta)
+        quiet = np.maximum(np.sqrt(noise / delta), 1e-6 * loud)
+        if self.search_l1:
+            # X̂ is 0 below |W| = l1/2b, and b ≤ δ. A dip just before that plateau can be narrow.
+            rising = _geometric(1e-3 * quiet, 8 * loud + 3 * amplitude, 26)
+            cuts = np.hstack([0 * loud, rising, loud * np.arange(1, 7.5, 0.75)])
+            l1 = 2 * delta * np.sort(cuts, axis=1)
+        if self.search_l2:
+            least = 1e-2 * np.minimum(quiet**2 / power, np.minimum(quiet / amplitude, 1))
+            l2 = delta * np.hstack([0 * loud, _geometric(least, 1e3 * (1 + loud**2 / power), 17)])
+        return l1, l2
+
+    def _evaluate(
+        self, numbers: tuple[Values, ...], problems: Indices, at: Floats, memo: Floats | None
+    ) -> Trials:
+        shape = at.shape[:2]
+        delta, noise, eps2, _, _, lower, upper, omega, xi = take(numbers, problems.repeat(shape[1]))
+        l1, l2 = at.reshape(-1, 2).T.copy()
+        setting = Setting(delta, noise, eps2, l1, l2, lower, upper)
+        start = None if memo is None else tuple(memo.T.repeat(shape[1], axis=1))
+        tau, b = saddle_point(self.prior, setting, l1.size, start)
+        loss = np.log(self._loss(Estimate(self.prior, setting, tau, b), omega, xi))
+        loss[np.isnan(loss)] = np.inf
+        # l1 matters once it moves X̂ by τ, and l2 once it shrinks a typical entry by that much.
+        units = np.column_stack([2 * b * tau, b * tau / (tau + self._amplitude)])
+        memo = np.column_stack([tau, b])
+        return Trials(at, loss.reshape(shape), units.reshape(at.shape), memo.reshape(at.shape))
+
+    def _loss(self, estimate: Estimate, omega: Values, threshold: Values) -> Floats:
+        """An error, floored where nothing more can be gained."""
+        if self.metric == "mse":
+            return estimate.mse() + (1e-16 * self._amplitude) ** 2
+        if self.metric == "symbol_error":
+            return estimate.symbol_error() + 1e-290
+        on, off = estimate.on_support(threshold), estimate.off_support(threshold)
+        return omega * on.wrong + (1 - omega) * off.wrong + 1e-290
+
+
+def _geometric(first: Floats, last: Floats, count: int) -> Floats:
+    return first * (last / first) ** (np.arange(count) / (count - 1))
