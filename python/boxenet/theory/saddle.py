@@ -132,7 +132,8 @@ def _nested(measure: core.Measure, setting: Setting, start: Values) -> tuple[Val
         b_tau = divide(R_tau - 2 * R - twice * F_tau, twice * (b + F_b) - R_b)
         return log(divide(delta * tau * tau, R)), 2 - divide(R_tau + R_b * b_tau, R), log_b
 
-    log_tau, log_b = find_root(tau_equation, start, setting, memo=log(setting.delta))
+    log_b = np.full_like(start, log(setting.delta))
+    log_tau, log_b = find_root(tau_equation, start, setting, memo=log_b)
     tau = exp(log_tau)
     log_b, _ = find_root(beta_equation, log_b, (tau, *setting))
     return _checked(measure, setting, tau, exp(log_b))
