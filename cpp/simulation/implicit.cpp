@@ -111,7 +111,7 @@ Slab<double> ImplicitMatrix::complete() const {
       for (Index i = 0; i < count; ++i) {
         std::copy_n(triangle.row(top + i), top + i + 1, &weights[i * depth]);
       }
-      add_product<double>(view(W, n, depth), {weights.data(), depth, count, depth}, 1,
+      add_product(view(W, n, depth), {weights.data(), depth, count, depth}, 1,
                           out.block(0, top, n, count));
     }
   };
@@ -131,8 +131,8 @@ Slab<double> ImplicitMatrix::complete() const {
     if (k == 0) continue;
     weights.assign(k * block.columns, 0.0);
     const View<double> inside{weights.data(), k, block.columns, k};
-    add_product<double>(view(Q, n, k).t(), block, 1, inside);
-    add_product<double>(view(Q, n, k), inside, -1, block);
+    add_product(view(Q, n, k).t(), block, 1, inside);
+    add_product(view(Q, n, k), inside, -1, block);
   }
   return A;
 }
