@@ -1,0 +1,151 @@
+"""The elastic net with bounds, at the penalty that predicts best."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from boxenet._checks import Floats, choice, real, reals
+from boxenet.estimators.base import BoxRegressor
+from boxenet.estimators.folds import split
+from boxenet.estimators.grid import alpha_grids, given_alphas
+from boxenet.estimators.held_out import path_errors
+from boxenet.estimators.leave_one_out import leave_one_out
+from boxenet.estimators.regression import Regression
+from boxenet.estimators.settings import PerColumn
+from boxenet.estimators.table import Matrix
+
+
+class BoxElasticNetCV(BoxRegressor):
+    """`BoxElasticNet` with `alpha` and `l1_ratio` chosen by cross-validation.
+
+    Parameters
+    ----------
+    l1_ratio : float or list of floats
+        The values to try.
+    alphas : int or list of floats
+        The values to try, or how many. They then fall geometrically from the least alpha that
+        matters to `eps` times that.
+    cv : int, scikit-learn splitter, list of (train, test) or "alo"
+        An integer means unshuffled folds. "alo" is approximate leave-one-out, which needs a
+        single path and refuses `total`.
+    rule : {"min", "1se"}
+        Take the least error or, at its `l1_ratio`, the largest alpha within one standard error.
+    eps : float
+        Ratio of the smallest alpha to the largest.
+    lower, upper, l1_weights, l2_weights, total, fit_intercept, standardize, tol, max_iter
+        As in `BoxElasticNet`.
+    n_jobs : int, optional
+        Threads over the folds. By default, the cores that this process may use.
+
+    Attributes
+    ----------
+    alpha_, l1_ratio_ : float
+        The chosen penalty.
+    alphas_ : array of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The values tried, in falling order.
+    mse_path_ : array of shape (n_alphas, n_folds) or (n_l1_ratios, n_alphas, n_folds)
+        The error on each fold. "alo" counts as one fold.
+    mse_stderr_ : array of shape (n_alphas,) or (n_l1_ratios, n_alphas)
+        The standard error of the mean over the folds.
+    coef_, intercept_, gap_, converged_, n_iter_
+        As in `BoxElasticNet`, from the fit to all rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from boxenet import BoxElasticNetCV
+    >>> X = np.random.default_rng(0).standard_normal((100, 4))
+    >>> fit = BoxElasticNetCV(l1_ratio=[0.5, 1], lower=0).fit(X, X @ [2, 1, 0, 0])
+    >>> fit.coef_.round(1), fit.l1_ratio_
+    (array([2., 1., 0., 0.]), 1.0)
+    """
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: ArrayLike = 0.5,
+        alphas: ArrayLike = 100,
+        cv: Any = 5,
+        rule: str = "min",
+        eps: float = 1e-3,
+        lower: PerColumn = -np.inf,
+        upper: PerColumn = np.inf,
+        l1_weights: PerColumn = None,
+        l2_weights: PerColumn = None,
+        total: float | None = None,
+        fit_intercept: bool = True,
+        standardize: bool = False,
+        tol: float = 1e-8,
+        max_iter: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.alphas = alphas
+        self.cv = cv
+        self.rule = rule
+        self.eps = eps
+        self.lower = lower
+        self.upper = upper
+        self.l1_weights = l1_weights
+        self.l2_weights = l2_weights
+        self.total = total
+        self.fit_intercept = fit_intercept
+        self.standardize = standardize
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Matrix,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Choose the penalty, then fit all rows. `groups` goes to the splitter."""
+        ratios = reals("l1_ratio", self.l1_ratio, 0, 1).ravel()
+        rule = choice("rule", self.rule, ("min", "1se"))
+        eps = real("eps", self.eps, 0, 1, positive=True)
+        alphas = given_alphas(self.alphas)
+        problem = Regression(*self._read(X, y, sample_weight, self.standardize))
+        if isinstance(alphas, int):
+            grids = alpha_grids(problem, ratios, alphas, eps)
+        else:
+            grids = np.tile(alphas, (len(ratios), 1))
+
+        errors, stderr = self._errors(problem, list(zip(grids, ratios, strict=True)), groups)
+        mean = errors.mean(axis=-1)
+        best, point = np.unravel_index(mean.argmin(), mean.shape)
+        if rule == "1se":
+            point = np.argmax(mean[best] <= mean[best, point] + stderr[best, point])
+
+        self.alpha_, self.l1_ratio_ = float(grids[best, point]), float(ratios[best])
+        several = len(ratios) > 1
+        self.alphas_ = grids if several and isinstance(alphas, int) else grids[0]
+        self.mse_path_: Floats = errors if several else errors[0]
+        self.mse_stderr_: Floats = stderr if several else stderr[0]
+        solution = problem.solve(self.alpha_, self.l1_ratio_)
+        self._keep(solution, problem.intercept(solution.x))
+        return self
+
+    def _errors(
+        self, problem: Regression, paths: list[tuple[Floats, float]], groups: ArrayLike | None
+    ) -> tuple[Floats, Floats]:
+        """Errors by ratio, alpha and fold, and the standard errors of their means."""
+        if isinstance(self.cv, str):
+            if self.cv != "alo":
+                raise ValueError(f"cv must be a count, a splitter or 'alo', not {self.cv!r}")
+            if self.total is not None:
+                raise ValueError("cv='alo' does not allow for total: use folds, such as cv=5")
+            if groups is not None:
+                raise ValueError("cv='alo' leaves out rows, not groups: use LeaveOneGroupOut")
+            mean, stderr = np.stack([leave_one_out(problem, *each) for each in paths], axis=1)
+            return mean[..., None], stderr
+        folds = split(self.cv, problem.table, groups)
+        if len(folds) == 1 and self.rule == "1se":
+            raise ValueError("rule='1se' needs at least two folds, and cv gives one")
+        errors = path_errors(problem, folds, paths)
+        if len(folds) == 1:
+            return errors, np.full(errors.shape[:2], np.nan)
+        return errors, errors.std(axis=-1, ddof=1) / np.sqrt(len(folds))

@@ -1,0 +1,48 @@
+"""Factors of Gram matrices whose columns may be dependent, and in any units."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from boxenet._checks import Floats
+from boxenet._machine import require_memory
+from boxenet.estimators.table import Indices, Matrix, as_dense
+
+# A column is dependent when the others leave less than this share of its squared norm.
+_DEPENDENT = 1e-13
+
+
+def square_root(gram: Floats) -> Floats:
+    """R with RᵀR = gram, and as many rows as that has rank (but one at least)."""
+    triangle, order = _pivoted_cholesky(gram.copy())
+    root = np.zeros((max(len(triangle), 1), len(gram)), order="F")
+    root[: len(triangle), order] = triangle
+    return root
+
+
+def inverse_root(columns: Matrix, ridge: Floats | float = 0.0) -> Floats:
+    """W such that W·Wᵀ inverts columnsᵀ·columns + diag(ridge).
+
+    W has as many columns as that matrix has rank, and a row of zeros for each dependent column.
+    """
+    k = columns.shape[1]
+    require_memory(32 * k * k, f"the Gram matrix of {k} columns")
+    gram = as_dense(columns.T @ columns)
+    gram.flat[:: k + 1] += ridge
+    triangle, order = _pivoted_cholesky(gram)
+    rank = len(triangle)
+    root = np.zeros((k, rank))
+    if rank:
+        root[order[:rank]] = lapack.dtrtri(triangle[:, :rank], overwrite_c=True)[0]
+    return root
+
+
+def _pivoted_cholesky(gram: Floats) -> tuple[Floats, Indices]:
+    """An upper trapezoid R and an order of the columns in which RᵀR = gram, which it overwrites."""
+    norms = np.sqrt(gram.diagonal())
+    if not norms.any():
+        return gram[:0], np.arange(len(gram))
+    divisors = np.where(norms > 0, norms, 1)
+    gram /= divisors
+    gram /= divisors[:, None]
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=_DEPENDENT, overwrite_a=True)
+    return np.triu(factor[:rank]) * norms[pivots - 1], pivots - 1

@@ -1,0 +1,62 @@
+"""The user's rows, once they have been checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from boxenet._checks import Floats
+
+# A dense array, or a SciPy sparse array in CSC format.
+Matrix = Any
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Table:
+    """X and y with a weight for each row. Nothing writes to them."""
+
+    X: Matrix
+    y: Floats
+    weights: Floats | None
+
+    def counted(self, rows: Indices | None = None) -> Indices | None:
+        """Those of `rows` whose weight is not 0. None stands for every row."""
+        if self.weights is None:
+            return rows
+        if rows is None:
+            return None if self.weights.all() else np.flatnonzero(self.weights)
+        return rows[self.weights[rows] > 0]
+
+    def copies(self, rows: Indices | None) -> Floats:
+        """How many observations each of `rows` stands for.
+
+        Whole-number weights are repeated rows. Any others only say how much a row matters, so
+        that weights which sum to 1 are not taken for a single observation.
+        """
+        if self.weights is None or (self.weights % 1).any():
+            return np.ones(len(self.y) if rows is None else len(rows))
+        return self.weights if rows is None else self.weights[rows]
+
+    def mean_squared_errors(self, rows: Indices, coefs: Floats, intercepts: Floats) -> Floats:
+        """The weighted error on `rows` of each row of `coefs`."""
+        errors = products(self.X[rows], coefs)
+        errors += intercepts
+        errors -= self.y[rows, None]
+        weights = np.ones(len(rows)) if self.weights is None else self.weights[rows]
+        return weights @ np.square(errors, out=errors) / weights.sum()
+
+
+def products(X: Matrix, coefs: Floats) -> Floats:
+    """X @ coefs.T, skipping the columns that no row of `coefs` uses."""
+    used = coefs.any(axis=0)
+    if 2 * np.count_nonzero(used) < used.size:
+        X, coefs = X[:, used], coefs[:, used]
+    return X @ coefs.T
+
+
+def as_dense(X: Matrix) -> Floats:
+    """A small product of matrices that may have been sparse, as an array."""
+    return X.toarray() if sp.issparse(X) else X
