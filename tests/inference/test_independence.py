@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.fft import dct
+
+import boxenet as be
+
+INDEPENDENT = {
+    "gaussian": lambda rng, shape: rng.standard_normal(shape),
+    "signs": lambda rng, shape: rng.choice([-1, 1], shape),
+    "uniform": lambda rng, shape: rng.uniform(-5, 5, shape),
+    "laplace": lambda rng, shape: rng.laplace(size=shape),
+}
+
+
+@given(st.sampled_from(list(INDEPENDENT)), st.integers(10, 400), st.integers(10, 400))
+def test_independent_designs_are_accepted(kind, m, n):
+    rng = np.random.default_rng([m, n])
+    A = INDEPENDENT[kind](rng, (m, n))
+    assert be.diagnose(A, rng.standard_normal(m), l2=m + n).stderr > 0
+
+
+def correlated(G):
+    places = np.arange(G.shape[1])
+    return G @ np.linalg.cholesky(0.5 ** abs(places[:, None] - places)).T
+
+
+DEPENDENT = {
+    "correlated columns": correlated,
+    "the same, shuffled": lambda G: np.random.default_rng(1).permutation(correlated(G), axis=1),
+    "correlated rows": lambda G: correlated(G.T).T,
+    "zeros and ones": lambda G: G > 0,
+    "unequal columns": lambda G: G * np.geomspace(1, 10, G.shape[1]),
+    "one strong factor": lambda G: G + G[:, :1],
+    "orthogonal": lambda G: dct(np.eye(max(G.shape)), norm="ortho")[: len(G), : G.shape[1]],
+    "zero": lambda G: 0 * G,
+    "tiny": lambda G: G[:, :3],
+}
+
+
+@pytest.mark.parametrize("kind", DEPENDENT)
+@pytest.mark.parametrize("shape", [(70, 100), (60, 600), (600, 60)])
+@pytest.mark.parametrize("function", [be.diagnose, be.autotune])
+def test_dependent_designs_are_sent_to_cross_validation(function, shape, kind):
+    A = DEPENDENT[kind](np.random.default_rng(0).standard_normal(shape))
+    with pytest.raises(ValueError, match="cross-validation"):
+        function(A, np.ones(len(A)), l1=1)
