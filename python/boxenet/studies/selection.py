@@ -1,0 +1,61 @@
+"""How often each penalty finds exactly the true variables of a small regression."""
+
+from typing import Any
+
+import numpy as np
+
+from boxenet._checks import Floats, whole
+from boxenet.estimators import ReweightedLasso
+
+COEFFICIENTS = np.array([3, 1.5, 0, 0, 2, 0, 0, 0])
+CORRELATION = 0.5
+ROWS_AND_NOISE = ((60, 1.0), (100, 3.0), (200, 3.0), (1000, 3.0))
+
+
+def _constant_slope(t: Floats, alpha: float, gamma: float) -> Any:
+    return alpha
+
+
+_PENALTIES: dict[str, dict[str, Any]] = {
+    "lasso": {"penalty": _constant_slope},
+    "adaptive": {"penalty": "adaptive"},
+    "scad": {"penalty": "scad"},
+    "exponential": {"penalty": "exponential", "gamma": 0.5},
+}
+
+
+def selection_table(runs: int = 400, seed: int = 0) -> list[dict[str, float]]:
+    """The share of `runs` data sets in which each penalty, tuned by BIC, finds the exact support.
+
+    Columns i and j have correlation 0.5^|i-j|, and the first estimate is least squares. The
+    exponential penalty is a reconstruction, with gamma = 0.5.
+
+    Returns
+    -------
+    list of dict
+        One for each number of rows "m" and noise level "sigma", with the shares under "lasso",
+        "adaptive", "scad" and "exponential".
+
+    Examples
+    --------
+    >>> [row["m"] for row in selection_table(runs=1)]
+    [60, 100, 200, 1000]
+    """
+    runs, seed = whole("runs", runs), whole("seed", seed, 0)
+    places = np.arange(len(COEFFICIENTS))
+    mixing = np.linalg.cholesky(CORRELATION ** np.abs(places[:, None] - places)).T
+    estimators = {
+        name: ReweightedLasso(fit_intercept=False, standardize=False, n_jobs=1, **choice)
+        for name, choice in _PENALTIES.items()
+    }
+    table = []
+    for m, sigma in ROWS_AND_NOISE:
+        rng = np.random.default_rng([seed, m])
+        found = dict.fromkeys(estimators, 0)
+        for _ in range(runs):
+            X = rng.standard_normal((m, len(places))) @ mixing
+            y = X @ COEFFICIENTS + sigma * rng.standard_normal(m)
+            for name, estimator in estimators.items():
+                found[name] += np.array_equal(estimator.fit(X, y).support_, COEFFICIENTS != 0)
+        table.append({"m": m, "sigma": sigma} | {name: k / runs for name, k in found.items()})
+    return table
