@@ -11,10 +11,10 @@ namespace {
 // this many entries. Past it the trial reports the gap that it reached.
 constexpr double kCheapToComplete = 1 << 24;
 
-// What the dense solver may add to the matrix: a Gram matrix and its factor on the smaller side.
+// What the dense solver typically adds to the matrix: a Gram matrix, its factor and packed columns.
 double solver_bytes(const Setting& setting) {
   const double side = static_cast<double>(std::min(setting.m, setting.n));
-  return 16 * side * side;
+  return 6 * side * side;
 }
 
 Report solve_dense(const Design& design, const double* y, const Setting& setting, double* x) {

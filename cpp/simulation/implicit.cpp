@@ -112,7 +112,7 @@ Slab<double> ImplicitMatrix::complete() const {
         std::copy_n(triangle.row(top + i), top + i + 1, &weights[i * depth]);
       }
       add_product(view(W, n, depth), {weights.data(), depth, count, depth}, 1,
-                          out.block(0, top, n, count));
+                  out.block(0, top, n, count));
     }
   };
   add_w_times(rows_in_w_, view(A, n, k));

@@ -12,8 +12,22 @@ constexpr double kStableShare = 0.9, kDamping = 0.95;
 // computed again only when that would put it within this factor of the tolerance.
 constexpr double kNearlyDue = 4;
 
-// After this many steps that move x only by rounding, no tighter certificate will come.
-constexpr int kIdleSteps = 20;
+// Notices when steps are tiny and have stopped shrinking. No tighter certificate will come then.
+class RoundingWatch {
+ public:
+  void see(double step_squared, double scale_squared) {
+    const bool tiny = step_squared <= 1e-24 * scale_squared;
+    const bool progress = !tiny || step_squared < 0.9 * least_;
+    if (progress) least_ = step_squared;
+    idle_ = progress ? 0 : idle_ + 1;
+  }
+  bool is_idle() const { return idle_ > 0; }
+  bool gives_up() const { return idle_ >= 20; }
+
+ private:
+  double least_ = kInfinity;
+  int idle_ = 0;
+};
 
 // The residual is updated by increments. A fresh product must match it to this share of |y|.
 constexpr double kMostDrift = 1e-12;
@@ -99,18 +113,19 @@ MessagePassing::Status MessagePassing::run(ImplicitMatrix& matrix, const Setting
 
   Status status = Status::kStalled;
   double b = delta, phi = 0, omega = 1, due = kInfinity;
-  for (Index count = 0, idle = 0; count < most_steps(setting); ++count) {
+  RoundingWatch watch;
+  for (Index count = 0; count < most_steps(setting); ++count) {
     b = delta / (1 + phi / b);
     const Step step = advance(matrix, setting, b, phi, omega);
     if (!std::isfinite(step.length_squared + step.image_squared)) break;
-    idle = step.length_squared <= 16 * kEpsilon * kEpsilon * step.x_squared ? idle + 1 : 0;
+    watch.see(step.length_squared, step.x_squared + y_norm_ * y_norm_ / delta);
 
-    if (step.length_squared <= due || idle > 0) {
+    if (step.length_squared <= due || watch.is_idle()) {
       const Iterate at{n_, x_.column(0), correlation_.column(0), squared_norm(r_),
                        y_norm_ * y_norm_};
       const Certificate certificate = certify(at, penalty, column_norms);
       report_.gap = certificate.gap, report_.misfit = certificate.objective / at.target_squared;
-      if (report_.gap <= setting.tol || idle == kIdleSteps) {
+      if (report_.gap <= setting.tol || watch.gives_up()) {
         if (!residual_is_true(matrix)) break;
         status = report_.gap <= setting.tol ? Status::kCertified : Status::kAtRounding;
         break;

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxenet._checks import Floats, reals
+from boxenet._machine import require_memory
 from boxenet._native import simulation as core
-from boxenet.simulation.costs import check_growth
+from boxenet.simulation.costs import check_growth, trials_that_fit
 from boxenet.simulation.plan import Ensemble, Experiment, column
 from boxenet.simulation.results import FIELDS, METRICS, REPORT
 
@@ -35,6 +36,12 @@ class Harvest(NamedTuple):
 
     rows: Floats
     error: BaseException | None
+
+
+def run_remotely(batch: Batch) -> Harvest:
+    """`run_batch` on a worker, whose memory the caller could not check."""
+    trials_that_fit(batch.experiment, batch.settings, 1)
+    return run_batch(batch)
 
 
 def run_batch(batch: Batch, stop: Event | None = None) -> Harvest:
@@ -97,6 +104,7 @@ def draw_signals(experiment: Experiment, trials: NDArray[np.int64]) -> tuple[Flo
 def draw_matrix(ensemble: Ensemble, rng: np.random.Generator, m: int, n: int) -> Floats:
     """One checked matrix from the user's function."""
     assert callable(ensemble)
+    require_memory(8.0 * m * n, f"a {m} × {n} matrix")
     matrix = reals("the ensemble's matrix", ensemble(rng, m, n))
     if matrix.shape != (m, n):
         raise ValueError(f"ensemble must return a matrix of shape {(m, n)}, not {matrix.shape}")

@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from functools import partial
 from threading import Event
 
 from boxenet._checks import Floats
-from boxenet.simulation.batch import Batch, Harvest, run_batch
+from boxenet.simulation.batch import Batch, Harvest, run_batch, run_remotely
 from boxenet.simulation.costs import cell_seconds
 from boxenet.simulation.plan import Plan
 from boxenet.simulation.results import Cells
@@ -40,13 +39,15 @@ def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
             pool.shutdown(cancel_futures=True)
 
         tasks = _tasks(plan, cells, threads, _LOCAL_SECONDS)
-        _pump(tasks, partial(pool.submit, run_batch, stop=stop), 2 * threads, keep, halt)
+        _pump(tasks, lambda batch: pool.submit(run_batch, batch, stop), 2 * threads, keep, halt)
 
 
 def run_on(executor: Executor, plan: Plan, cells: Cells, workers: int, keep: Keep) -> None:
     """Run the cells on an executor, which stays open, keeping this many workers busy."""
     tasks = _tasks(plan, cells, workers, _REMOTE_SECONDS)
-    _pump(tasks, partial(executor.submit, run_batch), 2 * workers, keep, lambda: None)
+    _pump(
+        tasks, lambda batch: executor.submit(run_remotely, batch), 2 * workers, keep, lambda: None
+    )
 
 
 def _tasks(plan: Plan, cells: Cells, workers: int, seconds: float) -> Iterator[Task]:
@@ -77,8 +78,7 @@ def _pump(
                 return
             wait(running, _WAKE_SECONDS, FIRST_COMPLETED)
             for future in [f for f in running if f.done()]:
-                _deliver(running[future], future.result(), keep)
-                del running[future]
+                _deliver(running.pop(future), future.result(), keep)
     finally:
         halt()
         for future in running:

@@ -15,7 +15,7 @@ from boxenet._checks import Floats
 from boxenet._machine import thread_count
 from boxenet.model import Model
 from boxenet.simulation.checkpoint import Checkpoint
-from boxenet.simulation.costs import threads_that_fit
+from boxenet.simulation.costs import trials_that_fit
 from boxenet.simulation.dispatch import Keep, run_locally, run_on
 from boxenet.simulation.plan import Ensemble, Plan, column, make_plan
 from boxenet.simulation.results import Cells, Simulation, Table
@@ -138,8 +138,8 @@ def simulate(
             if executor is None:
                 _run_within_memory(plan, table, workers, keep)
             else:
-                workers = _ASSUMED_WORKERS if n_jobs in (None, -1) else int(n_jobs or 0)
-                run_on(executor, plan, table.unfinished(), workers, keep)
+                fed = workers if n_jobs == workers else max(workers, _ASSUMED_WORKERS)
+                run_on(executor, plan, table.unfinished(), fed, keep)
         except BaseException as error:
             _attach_finished(error, plan, table, saved)
             raise
@@ -176,7 +176,7 @@ def _progress_bar(progress: bool | None, plan: Plan, table: Table) -> Any:
 def _run_within_memory(plan: Plan, table: Table, threads: int, keep: Keep) -> None:
     """Use fewer threads whenever their trials do not fit side by side."""
     while len(cells := table.unfinished()):
-        threads = threads_that_fit(plan, min(threads, len(cells)))
+        threads = trials_that_fit(plan.experiment, plan.settings, min(threads, len(cells)))
         try:
             return run_locally(plan, cells, threads, keep)
         except MemoryError:
