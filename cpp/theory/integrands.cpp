@@ -57,7 +57,7 @@ void SquaredError::given(const Components& x0, Lanes* out) const {
 }
 
 // With a = cW and t = cλ, η is a ∓ t on a free piece, so that e = t²/2 + t|η| is a line. On a flat
-// piece e is a parabola in a, whose mean is its value at a = η plus half the mean of (η - a)².
+// piece it is a parabola.
 void ShrinkAndEnvelope::given(const Components& x0, Lanes* out) const {
   const Response response(*this, x0);
   const Lanes a = lanes_of([&](int i) { return gain[i] * gamma[i] * x0.mean[i]; });

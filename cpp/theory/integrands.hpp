@@ -56,7 +56,9 @@ struct SymbolError : Channel {
 struct Posterior {
   static constexpr int kInputs = 3, kOutputs = 3;
   explicit Posterior(const Lanes* in) : w(in[0]), tau(in[1]), centre(in[2]) {}
-  Turns turns() const { return {{w[0], w[0], w[0], w[0]}, 1, tau[0]}; }
+  Turns turns() const {
+    return {{w[0], w[0], w[0], w[0]}, 1, tau[0], w[0] - kFar * tau[0], w[0] + kFar * tau[0]};
+  }
   void given(const Components& x0, Lanes* out) const;
   Lanes w, tau, centre;
 };

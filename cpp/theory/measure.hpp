@@ -28,6 +28,7 @@ struct Components {
 struct Turns {
   std::array<double, 4> points;
   double scale, noise;
+  double from = -kInfinity, to = kInfinity;  // it is 0 for X0 outside these
 };
 
 struct Panel {
@@ -61,6 +62,7 @@ class Tree {
   template <class Add>
   void descend(Index k, const Turns& turns, Components& atoms, Add& add) const {
     const Panel& panel = panels_[k];
+    if (panel.to < turns.from || panel.from > turns.to) return;
     const bool leaf = panel.first == panel.last;
     if ((leaf && densities_.empty()) || suffices(panel, turns)) {
       atoms.mean = panel.nodes;

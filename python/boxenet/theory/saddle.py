@@ -31,9 +31,15 @@ _REACH = 1.5
 
 
 def saddle_point(
-    prior: Prior, setting: Setting, size: int | None, start: tuple[Values, Values] | None = None
+    prior: Prior,
+    setting: Setting,
+    size: int | None,
+    start: tuple[Values, Values] | None = None,
+    tol: float = _TOLERANCE,
 ) -> tuple[Values, Values]:
     """τ and b as vectors of this size, or floats for None.
+
+    Newton's method ends with one more step once both equations hold to `tol`.
 
     τ is 0 where recovery is exact. It is NaN where there is no answer, and then b is 0 if that is
     because many x fit y exactly. For vectors, NumPy's warnings must be off.
@@ -42,7 +48,7 @@ def saddle_point(
     if size is not None:
         tau = np.broadcast_to(tau, size)
     (tau, b), done = iterate(
-        partial(_newton_step, prior.measures.whole), (tau, b), setting, _NEWTON_STEPS
+        partial(_newton_step, prior.measures.whole, tol), (tau, b), setting, _NEWTON_STEPS
     )
     if size is None:
         if not done:
@@ -65,7 +71,7 @@ def _guess(prior: Prior, setting: Setting) -> tuple[Values, Values]:
 
 
 def _newton_step(
-    measure: core.Measure, state: Any, setting: Any
+    measure: core.Measure, tol: float, state: Any, setting: Any
 ) -> tuple[tuple[Values, ...], Flags]:
     tau, b = state
     delta, noise = setting[:2]
@@ -82,7 +88,7 @@ def _newton_step(
     d_tau = where(sound, G_b * first - R_b * second, miss_1 / 2)
     d_b = where(sound, R_tau * second - F_tau * first, _REACH * ((miss_2 < 0) - 0.5))
     length = abs(d_tau) + abs(d_b)
-    done = (length < 1e-9) & (abs(miss_1) + abs(miss_2) < _TOLERANCE)
+    done = (length < 1e-7) & (abs(miss_1) + abs(miss_2) < tol)
     damping = _REACH / clip(length, _REACH, math.inf)
     return (tau * exp(damping * d_tau), b * exp(damping * d_b)), done
 

@@ -18,6 +18,8 @@ Indices = NDArray[np.intp]
 
 _BASINS = 3
 _MOST_STEPS = 60
+# Two descents within this share of a unit will end at the same point.
+_CLOSE = 0.05
 # The loss is a logarithm, so these are relative: a gain worth a further step, and a tie.
 _GAIN, _TIE = 1e-12, 1e-14
 # Differences are taken over this share of a penalty's unit.
@@ -66,6 +68,7 @@ def minimise(evaluate: Evaluate, l1: Floats, l2: Floats) -> Floats:
         for field, found in zip(best, there, strict=True):
             field[active[better]] = found[better]
         active = active[there.loss < here.loss - _GAIN]
+        active = active[~_following(best, problems, active)]
     order = np.lexsort((_merit(best), problems))
     return best.penalties[order[problems[order].searchsorted(np.arange(count))]]
 
@@ -73,6 +76,15 @@ def minimise(evaluate: Evaluate, l1: Floats, l2: Floats) -> Floats:
 def _merit(trials: Trials) -> Floats:
     """The loss, with ties going to a penalty of exactly 0."""
     return trials.loss - _TIE * (trials.penalties == 0).sum(axis=-1)
+
+
+def _following(best: Trials, problems: Indices, active: Indices) -> NDArray[np.bool_]:
+    """Which active descents have come close to a better one of the same problem."""
+    others = (active[:, None] + np.arange(-_BASINS - 1, _BASINS + 2)).clip(0, len(problems) - 1)
+    mine, theirs = best.pick(active[:, None]), best.penalties[others]
+    close = abs(theirs - mine.penalties) < _CLOSE * (mine.penalties + mine.units)
+    ahead = (problems[others] == problems[active, None]) & (best.loss[others] < mine.loss)
+    return (close.all(axis=2) & ahead).any(axis=1)
 
 
 def _starts(loss: Floats) -> tuple[Indices, Indices]:

@@ -155,7 +155,8 @@ class Goal:
         l1, l2 = at.reshape(-1, 2).T.copy()
         setting = Setting(delta, noise, eps2, l1, l2, lower, upper)
         start = None if memo is None else tuple(memo.T.repeat(shape[1], axis=1))
-        tau, b = saddle_point(self.prior, setting, l1.size, start)
+        # The last step squares this tolerance, and `predict` checks the point that wins.
+        tau, b = saddle_point(self.prior, setting, l1.size, start, tol=1e-7)
         loss = np.log(self._loss(Estimate(self.prior, setting, tau, b), omega, xi))
         loss[np.isnan(loss)] = np.inf
         # l1 matters once it moves X̂ by τ, and l2 once it shrinks a typical entry by that much.
