@@ -11,7 +11,7 @@ So v/γ is unbiased for x0, and Stein's lemma gives the error of x = η(c·v) fr
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -61,6 +61,18 @@ class Diagnosis:
         return self.debiased[:, None] + np.array([-half, half])
 
 
+class Trial(NamedTuple):
+    """Raw estimates, which chance can make negative, and roughly the standard error of the mse."""
+
+    estimates: Diagnosis
+    doubt: float
+
+    def reported(self) -> Diagnosis:
+        """The estimates as users see them: a mean square is at least 0."""
+        raw = self.estimates
+        return replace(raw, mse=max(raw.mse, 0.0), noise_var=max(raw.noise_var, 0.0))
+
+
 class Measurement:
     """A checked data set, to be solved and diagnosed at any penalties."""
 
@@ -90,8 +102,8 @@ class Measurement:
         self.unit = real("A", np.einsum("ij,ij->", entries, entries, dtype=float)) / m
         require_independent(self.A)
 
-    def at(self, l1: float, l2: float, x0: Floats | None = None) -> Diagnosis | None:
-        """The raw estimates, which chance can make negative; None if x leaves no residual."""
+    def at(self, l1: float, l2: float, x0: Floats | None = None) -> Trial | None:
+        """Solve from the start `x0` and estimate. None if the solution leaves no residual."""
         A, (m, n) = self.A, self.A.shape
         x = solve(
             A, self.y, l1=l1, l2=l2, lower=self.lower, upper=self.upper, x0=x0, **self.effort
@@ -113,18 +125,19 @@ class Measurement:
         power = error(np.zeros(n), 0) / gamma**2
         noise = delta * tau2 - self.eps2 * power - error(x, f * gain)
         mse = error(gamma * x, gamma * f * gain) / gamma**2
-        return Diagnosis(l1, l2, x, mse, float(noise * self.unit), v / gamma, tau2**0.5 / gamma)
+        stderr = math.sqrt(tau2) / gamma
+        # Besides the noise in v there is that in f, which b passes on more and more as it nears 0.
+        from_f = delta * math.sqrt(f * (1 - f)) / (b + delta * ridge / b)
+        return Trial(
+            Diagnosis(l1, l2, x, mse, float(noise * self.unit), v / gamma, stderr),
+            stderr**2 * (1 + from_f) / math.sqrt(n),
+        )
 
 
 def _positive_root(p: float, q: float) -> float:
     """The root b ≥ 0 of b² + p·b = q, without cancellation."""
     radical = math.sqrt(p * p + 4 * q)
     return 2 * q / (radical + p) if p > 0 else (radical - p) / 2
-
-
-def reported(raw: Diagnosis) -> Diagnosis:
-    """The estimates as users see them: a mean square is at least 0."""
-    return replace(raw, mse=max(raw.mse, 0.0), noise_var=max(raw.noise_var, 0.0))
 
 
 def diagnose(
@@ -170,10 +183,10 @@ def diagnose(
     0.9
     """
     l1, l2 = real("l1", l1, 0), real("l2", l2, 0)
-    raw = Measurement(A, y, lower, upper, eps2, tol=tol, n_jobs=n_jobs).at(l1, l2)
-    if raw is None:
+    trial = Measurement(A, y, lower, upper, eps2, tol=tol, n_jobs=n_jobs).at(l1, l2)
+    if trial is None:
         raise ValueError(
             "the solution has as many free coefficients as A has rows, so its residual says "
             "nothing about its error: raise l1 or l2"
         )
-    return reported(raw)
+    return trial.reported()
