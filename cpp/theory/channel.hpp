@@ -100,7 +100,13 @@ struct Response {
     }));
   }
 
-  // Calls visit(piece, from, to) for each piece that is not empty in every lane.
+  Lanes free_width(int piece) const {
+    const Lanes &low = channel.flat_level(piece - 1), &high = channel.flat_level(piece + 1);
+    return lanes_of(
+        [&](int i) { return (high[i] - low[i]) * (1 + channel.odds[i]) * inverse_s[i]; });
+  }
+
+  // Calls visit(piece, from, to, moments) for each piece that is not empty in every lane.
   template <class Visit>
   void each_piece(Visit&& visit) const {
     static const Normal start(repeated(-kFar)), end(repeated(kFar));
@@ -108,7 +114,8 @@ struct Response {
     for (int piece = 0; piece < 5; ++piece) {
       const Normal& from = piece == 0 ? start : knots[piece - 1];
       const Normal& to = piece == 4 ? end : knots[piece];
-      if (any_lane([&](int i) { return from.z[i] < to.z[i]; })) visit(piece, from, to);
+      if (!any_lane([&](int i) { return from.z[i] < to.z[i]; })) continue;
+      visit(piece, from, to, Moments(from, to, piece % 2 ? free_width(piece) : Lanes{}));
     }
   }
 

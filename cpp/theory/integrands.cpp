@@ -20,8 +20,7 @@ void Balance::given(const Components& x0, Lanes* out) const {
     });
   };
 
-  response.each_piece([&](int piece, const Normal& from, const Normal& to) {
-    const Moments moments(from, to);
+  response.each_piece([&](int piece, const Normal& from, const Normal& to, const Moments& moments) {
     const Line error = response.error(piece, fade);
     each_lane([&](int i) { R[i] += moments.square(i, error.p[i], error.q[i]); });
     if (piece % 2 == 0) return;
@@ -48,8 +47,7 @@ void Balance::given(const Components& x0, Lanes* out) const {
 void SquaredError::given(const Components& x0, Lanes* out) const {
   const Response response(*this, x0);
   Lanes total = lanes_of([&](int i) { return response.doubt(i); });
-  response.each_piece([&](int piece, const Normal& from, const Normal& to) {
-    const Moments moments(from, to);
+  response.each_piece([&](int piece, const Normal&, const Normal&, const Moments& moments) {
     const Line error = response.error(piece, Lanes{});
     each_lane([&](int i) { total[i] += moments.square(i, error.p[i], error.q[i]); });
   });
@@ -64,8 +62,7 @@ void ShrinkAndEnvelope::given(const Components& x0, Lanes* out) const {
   const Lanes slope = lanes_of([&](int i) { return gain[i] * response.s[i]; });
   const Lanes t = lanes_of([&](int i) { return gain[i] * lambda[i]; });
   Lanes eta{}, e{};
-  response.each_piece([&](int piece, const Normal& from, const Normal& to) {
-    const Moments moments(from, to);
+  response.each_piece([&](int piece, const Normal&, const Normal&, const Moments& moments) {
     if (piece % 2) {
       const double side = piece - 2;
       each_lane([&](int i) {

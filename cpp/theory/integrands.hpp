@@ -55,9 +55,11 @@ struct SymbolError : Channel {
 // for k = 0, 1 and 2.
 struct Posterior {
   static constexpr int kInputs = 3, kOutputs = 3;
+  static constexpr double kHorizon = 13;  // φ is 1e-37 there
   explicit Posterior(const Lanes* in) : w(in[0]), tau(in[1]), centre(in[2]) {}
   Turns turns() const {
-    return {{w[0], w[0], w[0], w[0]}, 1, tau[0], w[0] - kFar * tau[0], w[0] + kFar * tau[0]};
+    return {
+        {w[0], w[0], w[0], w[0]}, 1, tau[0], w[0] - kHorizon * tau[0], w[0] + kHorizon * tau[0]};
   }
   void given(const Components& x0, Lanes* out) const;
   Lanes w, tau, centre;

@@ -77,7 +77,7 @@ inline double bell(double z) {
 constexpr double kNarrow = 0.05;
 
 // With the midpoint m and the half width h, φ(m + ht) = φ(m)·Σ (-t)^k·He_k(m)·h^k/k!.
-void expand_narrow(const Lanes& a, const Lanes& z, Moments& out) {
+void expand_narrow(const Lanes& a, const Lanes& z, const Lanes& given_width, Moments& out) {
   const auto narrow = [&](int i) {
     const double width = z[i] - a[i];
     return (width > 0) & (width < kNarrow) & (width * std::abs(z[i]) < kNarrow);
@@ -85,7 +85,9 @@ void expand_narrow(const Lanes& a, const Lanes& z, Moments& out) {
   if (!any_lane(narrow)) return;
   each_lane([&](int i) {
     const bool use = narrow(i);
-    const double m = 0.5 * (a[i] + z[i]), h = 0.5 * (z[i] - a[i]), mh = m * h, hh = h * h;
+    const double rough = z[i] - a[i], given = given_width[i];
+    const double h = 0.5 * ((given > 0) & (std::abs(given - rough) < 1e-12) ? given : rough);
+    const double m = 0.5 * (a[i] + z[i]), mh = m * h, hh = h * h;
     const double t1 = mh, t2 = (mh * t1 - hh) * (1.0 / 2), t3 = (mh * t2 - hh * t1) * (1.0 / 3);
     const double t4 = (mh * t3 - hh * t2) * (1.0 / 4), t5 = (mh * t4 - hh * t3) * (1.0 / 5);
     const double t6 = (mh * t5 - hh * t4) * (1.0 / 6), t7 = (mh * t6 - hh * t5) * (1.0 / 7);
@@ -115,7 +117,7 @@ Normal::Normal(const Lanes& point) {
   });
 }
 
-Moments::Moments(const Normal& from, const Normal& to) {
+Moments::Moments(const Normal& from, const Normal& to, const Lanes& width) {
   each_lane([&](int i) {
     const double a = from.z[i], z = to.z[i], qa = from.tail[i], qz = to.tail[i];
     centre[i] = 0;
@@ -124,7 +126,7 @@ Moments::Moments(const Normal& from, const Normal& to) {
     const double bulk = mass[i] + (a * from.density[i] - z * to.density[i]);
     second[i] = a < z ? bulk : 0;
   });
-  expand_narrow(from.z, to.z, *this);
+  expand_narrow(from.z, to.z, width, *this);
 }
 
 }  // namespace boxenet::theory

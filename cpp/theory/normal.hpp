@@ -23,7 +23,8 @@ struct Normal {
 
 // ∫ (Z - centre)^k φ(Z) dZ over [from, to], for k = 0, 1 and 2.
 struct Moments {
-  Moments(const Normal& from, const Normal& to);
+  // A narrow interval's width cancels in to - from, so the caller may give it as well.
+  Moments(const Normal& from, const Normal& to, const Lanes& width = {});
 
   Lanes centre, mass, first, second;
 

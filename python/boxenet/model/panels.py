@@ -56,7 +56,7 @@ def fit_panels(
         # Rounding the nodes to doubles alone causes this much.
         noise = 16 * np.spacing(abs(x).max(axis=1)) * np.ptp(sampled, axis=1)
         split = misfit * (end - start) > allowance(panels) + noise
-        if rounds_left == 0 or split.sum() > max(_MOST_SPLITS, edges.size):
+        if rounds_left == 0 or split.sum() > max(_MOST_SPLITS, 16 * edges.size):
             split[:] = False
         finished.append([part[~split] for part in panels])
         if not split.any():

@@ -40,10 +40,13 @@ def mmse(prior: Prior, s: float) -> float:
     measure = prior.measures.whole
 
     def doubt(w: Floats) -> Floats:
-        # A second pass, about the posterior mean, keeps a tiny variance from cancelling.
-        density, offset, _ = measure.posterior(w, s, w)
-        mean = w + offset / np.where(density > 0, density, 1)
-        return measure.posterior(w, s, mean)[2]
+        density, first, second = measure.posterior(w, s, w)
+        offset = first / np.where(density > 0, density, 1)
+        variance = second - first * offset
+        # Where that cancelled, a second pass about the posterior mean does not.
+        if (lost := variance < 1e-3 * second).any():
+            variance[lost] = measure.posterior(w[lost], s, (w + offset)[lost])[2]
+        return variance
 
     allowed = 0.0
 

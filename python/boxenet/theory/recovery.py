@@ -16,9 +16,6 @@ from boxenet.theory.elementwise import Values
 from boxenet.theory.roots import find_root
 from boxenet.theory.settings import bounds, flatten, refuse, shaped
 
-# A value this close to a bound is on it: 3/√5 typed by a user may differ from ours in the last bit.
-_SAME = 1e-15
-
 
 def phase_transition(
     prior: Prior, *, lower: ArrayLike = -math.inf, upper: ArrayLike = math.inf
@@ -67,7 +64,7 @@ def _ends(prior: Prior, lower: Values, upper: Values) -> tuple[Values, Values]:
     zero = weights[atoms & (means == 0)].sum()
 
     def share_on(bound: Values, extreme: float) -> Values:
-        touches = (bound != 0) & np.isclose(bound, extreme, rtol=_SAME, atol=0)
+        touches = (bound != 0) & _same(bound, extreme)
         return touches * weights[atoms & (means == extreme)].sum()
 
     on_lower, on_upper = share_on(lower, least), share_on(upper, most)
@@ -76,9 +73,14 @@ def _ends(prior: Prior, lower: Values, upper: Values) -> tuple[Values, Values]:
     near = inside + zero * (1.0 * (lower < 0) + (upper > 0))
     near = near + on_lower * (lower > 0) + on_upper * (upper < 0)
     far = inside + on_lower * (lower < 0) + on_upper * (upper > 0)
-    holds = (lower <= least + _SAME * abs(least)) & (most - _SAME * abs(most) <= upper)
+    holds = ((lower <= least) | _same(lower, least)) & ((most <= upper) | _same(upper, most))
     room = np.where(holds, lower < upper, math.nan)
     return room * near, room * far
+
+
+def _same(bound: Values, value: float) -> Values:
+    """A user's 3/√5 may differ from a prior's in the last bit."""
+    return np.isclose(bound, value, rtol=1e-15, atol=0)
 
 
 def _least_distance(near: float, far: float) -> float:

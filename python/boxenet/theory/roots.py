@@ -40,7 +40,7 @@ def find_root(
         guarded = where(closed, (low + high) / 2 - x, where(value < 0, stride, -stride))
         move = where(trusted, newton, guarded)
         stride = where(closed, 0.7 * abs(move), where(trusted, stride, 2 * stride))
-        exhausted = high - low < 1e-5 * tol * (1 + abs(x))
+        exhausted = high - low < 1e-15 * (1 + abs(x)) + 1e3 * tol * tol
         return (x + move, memo, low, high, stride), close | exhausted
 
     state, _ = iterate(step, (start, memo, low, high, 2.0), fixed, _MOST_STEPS)

@@ -72,7 +72,8 @@ def required_delta(
     named = {**model_numbers(model), "delta": 1.0, **penalties(l1, l2), **bounds(lower, upper)}
     shape, flat = flatten({**named, "mse": reals("mse", mse, positive=True)})
     goal = Goal(model.prior, "mse", l1 is None, l2 is None)
-    setting, target = setting_of(model, flat), np.full(math.prod(shape), flat["mse"])
+    setting = setting_of(model, flat)
+    target = np.full(math.prod(shape), np.maximum(flat["mse"], 2 * goal.negligible(setting.noise)))
     with np.errstate(all="ignore"):
         errors = _scan(goal, setting, target)
         reached = errors <= target[:, None]

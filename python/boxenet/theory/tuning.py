@@ -157,7 +157,8 @@ class Goal:
         start = None if memo is None else tuple(memo.T.repeat(shape[1], axis=1))
         # The last step squares this tolerance, and `predict` checks the point that wins.
         tau, b = saddle_point(self.prior, setting, l1.size, start, tol=1e-7)
-        loss = np.log(self._loss(Estimate(self.prior, setting, tau, b), omega, xi))
+        loss = self._loss(Estimate(self.prior, setting, tau, b), omega, xi)
+        loss = np.log(np.maximum(loss, self.negligible(noise)))
         loss[np.isnan(loss)] = np.inf
         # l1 matters once it moves X̂ by τ, and l2 once it shrinks a typical entry by that much.
         units = np.column_stack([2 * b * tau, b * tau / (tau + self._amplitude)])
@@ -165,13 +166,17 @@ class Goal:
         return Trials(at, loss.reshape(shape), units.reshape(at.shape), memo.reshape(at.shape))
 
     def _loss(self, estimate: Estimate, omega: Values, threshold: Values) -> Floats:
-        """An error, floored where nothing more can be gained."""
         if self.metric == "mse":
-            return estimate.mse() + (1e-16 * self._amplitude) ** 2
+            return estimate.mse()
         if self.metric == "symbol_error":
-            return estimate.symbol_error() + 1e-290
+            return estimate.symbol_error()
         on, off = estimate.on_support(threshold), estimate.off_support(threshold)
-        return omega * on.wrong + (1 - omega) * off.wrong + 1e-290
+        return omega * on.wrong + (1 - omega) * off.wrong
+
+    def negligible(self, noise: Values) -> Values:
+        """The loss that counts as none. Without noise, the mse may fall with l1 without end."""
+        share = 1e-24 * self.prior.power if self.metric == "mse" else 0.0
+        return (noise == 0) * share + 1e-290
 
 
 def _geometric(first: Floats, last: Floats, count: int) -> Floats:
