@@ -1,4 +1,5 @@
 import json
+import warnings
 from typing import NamedTuple
 
 import pytest
@@ -27,4 +28,11 @@ class Outcome(NamedTuple):
 def boxenet(capsys, tmp_path, monkeypatch):
     """Runs a command line in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    return lambda line: Outcome(main(line.split()), *capsys.readouterr())
+
+    def run(line):
+        with warnings.catch_warnings():
+            # As outside the tests, the package's own warnings are printed and not raised.
+            warnings.filterwarnings("default", module="boxenet")
+            return Outcome(main(line.split()), *capsys.readouterr())
+
+    return run

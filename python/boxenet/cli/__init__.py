@@ -16,8 +16,6 @@ _REFUSED, _INTERRUPTED = 2, 130
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. An error or a warning takes one line."""
     with warnings.catch_warnings():
-        warnings.simplefilter("default", UserWarning)
-        warnings.simplefilter("default", RuntimeWarning)
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
             options = parse(sys.argv[1:] if argv is None else argv)

@@ -1,7 +1,7 @@
 """Results as text for a terminal."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def print_result(fields: Mapping[str, Any], as_json: bool) -> None:
         print(f"{name:{width}}  {_text(value, 8)}")
 
 
-def print_table(columns: Mapping[str, Sequence[Any]], most: int | None = None) -> None:
+def print_table(columns: Mapping[str, Any], most: int | None = None) -> None:
     """Aligned columns, words to the left and numbers to the right, up to `most` rows."""
     aligned = []
     for name, values in columns.items():

@@ -203,7 +203,7 @@ def _single(key: str, value: Any) -> Any:
         raise ValueError(f"{key} must be a number, not {value!r:.40}{hint}")
     if key in WHOLE_KEYS:
         return whole(key, value, {"seed": 0, "n_jobs": -1}.get(key, 1))
-    if not abs(value) < 1e308 and abs(value) != math.inf:
+    if value != value or (isinstance(value, int) and value.bit_length() > 1023):
         raise ValueError(f"{key} must be a number, not {value!r:.40}")
     return float(value)
 

@@ -17,16 +17,15 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, np.ndarray | np.generic):
-        if value.dtype.kind == "f" and not np.isfinite(value).all():
-            value = np.where(np.isfinite(value), value.astype(object), None)
-        return value.tolist()
+        # A masked entry becomes None in a list.
+        return (np.ma.masked_invalid(value) if value.dtype.kind == "f" else value).tolist()
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def write_csv(path: str | os.PathLike[str], columns: Mapping[str, Any]) -> None:
     """Write every digit of every number. A missing value is an empty cell."""
     arrays = [np.asarray(column) for column in columns.values()]
-    cells = [np.where(array != array, None, array.astype(object)) for array in arrays]
+    cells = [np.ma.masked_where(array != array, array).tolist() for array in arrays]
     with atomic_write(path) as file:
         text = io.TextIOWrapper(file, encoding="utf-8", newline="")
         writer = csv.writer(text, lineterminator="\n")
