@@ -15,6 +15,10 @@ from boxenet.model.measurement import common_shape
 from boxenet.theory.elementwise import Flags, Values
 
 
+class NoAnswer(ValueError):
+    """The input is valid, but the question has no answer at this setting."""
+
+
 class Setting(NamedTuple):
     """All that the saddle point depends on, beside the prior. The core takes `setting[2:]`."""
 
@@ -85,7 +89,7 @@ def refuse(unanswered: Flags, shape: tuple[int, ...], why: Callable[[int], str])
     """Raise if the only setting has no answer, or warn once if some of a grid's have none."""
     places = np.flatnonzero(unanswered)
     if places.size and math.prod(shape) == 1:
-        raise ValueError(why(0))
+        raise NoAnswer(why(0))
     if places.size:
         warnings.warn(
             f"{places.size} of {math.prod(shape)} settings have no answer and are NaN. "
