@@ -77,10 +77,11 @@ def run(
 
 
 def reproduce(out: str, **options: Any) -> None:
-    from boxenet.studies import paper
-
     folder = Path(out)
     _make_folder(folder)
+
+    from boxenet.studies import paper
+
     outcome = paper.reproduce(folder, **options)
     print(f"{outcome.setting}\n")
     print_table(outcome.comparison)

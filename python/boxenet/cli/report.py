@@ -51,6 +51,8 @@ def _text(value: Any, digits: int) -> str:
         item = array.item()
         if isinstance(item, bool):
             return "yes" if item else "no"
+        if item != item:
+            return "-"
         return f"{item:.{digits}g}" if isinstance(item, float) else str(item)
     if array.ndim == 1 and array.size <= _SHOWN:
         return " ".join(_text(item, digits) for item in array)
