@@ -4,8 +4,6 @@ import itertools
 
 from mpmath import mp, mpf
 
-mp.dps = 60
-
 
 def eta(a, t, lower, upper):
     return min(max(mp.sign(a) * max(abs(a) - t, 0), lower), upper)
@@ -18,6 +16,7 @@ def normal_moments(a, z):
     return mass, mp.npdf(a) - mp.npdf(z), mass + a * mp.npdf(a) - z * mp.npdf(z)
 
 
+@mp.workdps(60)
 def check(prior, tau, beta, delta, noise_var, eps2, l1, l2, lower, upper):
     """The relative miss of each saddle-point equation at (tau, beta), and the mse there."""
     tau, beta, delta, noise_var, eps2, l1, l2, lower, upper = (

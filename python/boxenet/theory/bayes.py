@@ -37,7 +37,7 @@ def bayes_mse(model: Model) -> float | Floats:
 
 def mmse(prior: Prior, s: float) -> float:
     """E Var(X0 | X0 + sN), as an integral over the observation."""
-    measure = prior.measures.whole
+    measure, s = prior.measures.whole, float(s)
 
     def doubt(w: Floats) -> Floats:
         density, first, second = measure.posterior(w, s, w)

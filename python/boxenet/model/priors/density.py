@@ -45,7 +45,9 @@ def _fit(dist: Any, edges: Floats, mean: float, var: float) -> Panels:
     def density(x: Floats) -> Floats:
         return np.nan_to_num(dist.pdf(x), posinf=0).clip(0)
 
-    def allowance(panels: Panels) -> Floats:
+    def allowance(panels: Panels) -> float | Floats:
+        if panels.weights.sum() > 1e9:  # A periodic density, which no halving will mend.
+            return math.inf
         return _MISFIT / (1 + (panels.nodes - mean) ** 2 / var).max(axis=1)
 
     return fit_panels(density, edges, allowance)
