@@ -120,6 +120,18 @@ def test_a_column_that_rests_on_one_row_does_not_derail_leave_one_out():
     assert errors[near.mse_path_.argmin()] < 1.05 * errors.min()
 
 
+def test_leave_one_out_does_not_fall_for_a_nearly_exact_fit():
+    theta, risks = np.arange(120) < 10, []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((100, 120))
+        y = X @ theta + 2 * rng.standard_normal(100)
+        fits = (BoxElasticNetCV(l1_ratio=1, cv=cv).fit(X, y) for cv in ("alo", 5))
+        risks.append([4 + np.sum((fit.coef_ - theta) ** 2) for fit in fits])
+    approximate, folds = np.mean(risks, axis=0)
+    assert approximate < 1.1 * folds
+
+
 def test_a_fold_without_weight_is_left_out():
     X, y = regression()
     weighted = BoxElasticNetCV(cv=KFold(3)).fit(X, y, np.arange(60) >= 20)

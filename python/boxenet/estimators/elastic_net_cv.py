@@ -114,8 +114,8 @@ class BoxElasticNetCV(BoxRegressor):
         else:
             grids = np.tile(alphas, (len(ratios), 1))
 
-        errors, stderr = self._errors(problem, list(zip(grids, ratios, strict=True)), groups)
-        mean = errors.mean(axis=-1)
+        paths = list(zip(grids, ratios, strict=True))
+        errors, stderr, mean = self._errors(problem, paths, groups)
         best, point = np.unravel_index(mean.argmin(), mean.shape)
         if rule == "1se":
             point = np.argmax(mean[best] <= mean[best, point] + stderr[best, point])
@@ -131,8 +131,8 @@ class BoxElasticNetCV(BoxRegressor):
 
     def _errors(
         self, problem: Regression, paths: list[tuple[Floats, float]], groups: ArrayLike | None
-    ) -> tuple[Floats, Floats]:
-        """Errors by ratio, alpha and fold, and the standard errors of their means."""
+    ) -> tuple[Floats, Floats, Floats]:
+        """Errors by ratio, alpha and fold; their means' standard errors; the means to compare."""
         if isinstance(self.cv, str):
             if self.cv != "alo":
                 raise ValueError(f"cv must be a count, a splitter or 'alo', not {self.cv!r}")
@@ -140,12 +140,12 @@ class BoxElasticNetCV(BoxRegressor):
                 raise ValueError("cv='alo' does not allow for total: use folds, such as cv=5")
             if groups is not None:
                 raise ValueError("cv='alo' leaves out rows, not groups: use LeaveOneGroupOut")
-            mean, stderr = np.stack([leave_one_out(problem, *each) for each in paths], axis=1)
-            return mean[..., None], stderr
+            mean, stderr, caution = np.stack([leave_one_out(problem, *each) for each in paths], 1)
+            return mean[..., None], stderr, mean * caution
         folds = split(self.cv, problem.table, groups)
         if len(folds) == 1 and self.rule == "1se":
             raise ValueError("rule='1se' needs at least two folds, and cv gives one")
         errors = path_errors(problem, folds, paths)
         if len(folds) == 1:
-            return errors, np.full(errors.shape[:2], np.nan)
-        return errors, errors.std(axis=-1, ddof=1) / np.sqrt(len(folds))
+            return errors, np.full(errors.shape[:2], np.nan), errors[..., 0]
+        return errors, errors.std(axis=-1, ddof=1) / np.sqrt(len(folds)), errors.mean(axis=-1)

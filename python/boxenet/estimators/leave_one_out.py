@@ -16,18 +16,25 @@ from boxenet.estimators.table import Indices, Matrix, as_dense
 
 # Below this, 1 - H_ii is rounding error: some coefficient rests on row i alone.
 _SATURATED = 1e-8
+# With d = Σ(1 - H_ii) rows to spare, the estimate jumps by about √(2/d) of itself from one free set
+# to the next. On wide data the lowest of those jumps won 3 times in 10, until this many were added.
+_CAUTION = 4
 _BLOCK_ENTRIES = 1 << 20
 
 
-def leave_one_out(problem: Regression, alphas: Floats, l1_ratio: float) -> tuple[Floats, Floats]:
-    """The mean squared error at each of the falling `alphas`, and its standard error."""
+def leave_one_out(problem: Regression, alphas: Floats, l1_ratio: float) -> Floats:
+    """At each of the falling `alphas`: the mean squared error, its standard error and a caution.
+
+    The caution is a factor on the error, for comparing alphas. It is 1 unless the fit has used up
+    half of the rows.
+    """
     coefs = problem.path(alphas, l1_ratio)
     penalties = problem.penalties(alphas, l1_ratio)
     settings, copies = problem.settings, problem.table.copies(problem.rows)
     shares = problem.root_weights**2 / problem.mass
     l2_weights = np.broadcast_to(problem.l2_weights, problem.n)
     held = np.isinf(problem.l1_weights) | np.isinf(l2_weights)
-    mean, stderr = np.empty((2, len(alphas)))
+    mean, stderr, caution = answer = np.ones((3, len(alphas)))
     left_out, last = problem.y.copy(), None
     for k, (x, l1, l2) in enumerate(zip(coefs, penalties["l1"], penalties["l2"], strict=True)):
         smooth = (x != 0) | (l1 == 0) | (problem.l1_weights == 0)
@@ -40,7 +47,10 @@ def leave_one_out(problem: Regression, alphas: Floats, l1_ratio: float) -> tuple
         losses = (left_out / problem.root_weights) ** 2
         mean[k] = shares @ losses
         stderr[k] = np.sqrt((shares**2 / copies) @ (losses - mean[k]) ** 2)
-    return mean, stderr
+        if len(free) < problem.n - np.count_nonzero(held):
+            spare = max(room @ copies, _SATURATED)
+            caution[k] += _CAUTION * max(np.sqrt(2 / spare) - np.sqrt(4 / copies.sum()), 0)
+    return answer
 
 
 def _leverages(problem: Regression, free: Indices, ridge: Floats) -> Floats:
