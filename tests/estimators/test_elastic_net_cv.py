@@ -126,10 +126,11 @@ def test_leave_one_out_does_not_fall_for_a_nearly_exact_fit():
         rng = np.random.default_rng(seed)
         X = rng.standard_normal((100, 120))
         y = X @ theta + 2 * rng.standard_normal(100)
-        fits = (BoxElasticNetCV(l1_ratio=1, cv=cv).fit(X, y) for cv in ("alo", 5))
-        risks.append([4 + np.sum((fit.coef_ - theta) ** 2) for fit in fits])
-    approximate, folds = np.mean(risks, axis=0)
-    assert approximate < 1.1 * folds
+        chosen = BoxElasticNetCV(l1_ratio=1, cv="alo").fit(X, y)
+        lowest = BoxElasticNet(chosen.alphas_[chosen.mse_path_.argmin()], l1_ratio=1).fit(X, y)
+        risks.append([4 + np.sum((fit.coef_ - theta) ** 2) for fit in (chosen, lowest)])
+    with_caution, without = np.mean(risks, axis=0)
+    assert with_caution < 0.9 * without
 
 
 def test_a_fold_without_weight_is_left_out():

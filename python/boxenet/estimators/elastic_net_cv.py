@@ -114,7 +114,7 @@ class BoxElasticNetCV(BoxRegressor):
         else:
             grids = np.tile(alphas, (len(ratios), 1))
 
-        paths = list(zip(grids, ratios, strict=True))
+        paths = list(zip(grids, ratios.tolist(), strict=True))
         errors, stderr, mean = self._errors(problem, paths, groups)
         best, point = np.unravel_index(mean.argmin(), mean.shape)
         if rule == "1se":

@@ -48,7 +48,7 @@ def leave_one_out(problem: Regression, alphas: Floats, l1_ratio: float) -> Float
         mean[k] = shares @ losses
         stderr[k] = np.sqrt((shares**2 / copies) @ (losses - mean[k]) ** 2)
         if len(free) < problem.n - np.count_nonzero(held):
-            spare = max(room @ copies, _SATURATED)
+            spare = max(float(room @ copies), _SATURATED)
             caution[k] += _CAUTION * max(np.sqrt(2 / spare) - np.sqrt(4 / copies.sum()), 0)
     return answer
 
