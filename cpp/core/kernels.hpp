@@ -117,6 +117,14 @@ EIGEN_ALWAYS_INLINE double dot(const T* a, const double* v, Index size) {
   return ((sum[0] + sum[1]) + (sum[2] + sum[3])).sum();
 }
 
+// Σ weights·v²
+inline double weighted_square(const double* weights, const double* v, Index size) {
+  lanes::Pack sum = lanes::Pack::Zero();
+  lanes::each(0, size,
+              [&](Index at, auto io) { sum += io.load(weights + at) * io.load(v + at).square(); });
+  return sum.sum();
+}
+
 // out[k] = lines[k]·v, and if asked squares[k] = |lines[k]|².
 template <bool kSquares = false, class T, std::size_t N>
 void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
@@ -138,16 +146,18 @@ void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
   }
 }
 
-// v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]².
-template <bool kSquares = false, class T, std::size_t N>
+// v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]². With kFetch, the lines that lie
+// `ahead` entries further on are fetched meanwhile.
+template <bool kSquares = false, bool kFetch = false, class T, std::size_t N>
 inline void add_lines(const Lines<T, N> lines, const std::array<double, N> amounts, Index size,
-                      double* v, double* squares = nullptr) {
+                      double* v, double* squares = nullptr, [[maybe_unused]] Index ahead = 0) {
   using namespace lanes;
   each(0, size, [&](Index at, auto io) {
     Pack sum = io.load(v + at), square;
     if constexpr (kSquares) square = io.load(squares + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
+      if constexpr (kFetch) prefetch(lines[k] + at + ahead);
       sum += amounts[k] * entry;
       if constexpr (kSquares) square += entry * entry;
     }

@@ -20,14 +20,6 @@ struct Parts {
   Index lines, count;
 };
 
-Indices support(const double* step, Index n) {
-  Indices moved;
-  for (Index j = 0; step && j < n; ++j) {
-    if (step[j] != 0) moved.push_back(j);
-  }
-  return moved;
-}
-
 // The Gram matrix of a's columns, packed one band of rows at a time by pack(top, band, buffer).
 template <class S, class T, class Pack>
 void banded_gram(View<const T> a, Pack&& pack, Slab<double>& gram, int threads) {
@@ -43,16 +35,45 @@ void banded_gram(View<const T> a, Pack&& pack, Slab<double>& gram, int threads) 
   }
 }
 
+// Rows this short are multiplied where they lie, which for 64 × 32 took a quarter of the time.
+constexpr Index kNarrow = 48;
+
+template <class T>
+void narrow_gram(View<const T> a, Slab<double>& gram) {
+  constexpr Index kBand = 96, kWide = 8;
+  const Index n = a.columns;
+  gram.reserve(n, n + kWide);
+  clear_products(0, n + kWide, gram);
+  for (Index top = 0; top < a.rows; top += kBand) {
+    const T *first = &a(top, 0), *last = &a(std::min(top + kBand, a.rows) - 1, 0);
+    for (Index j = 0; j < n; j += kWide) {
+      const auto at = group_of<kWide>(j, [&](Index k) { return std::min(k, n - 1); });
+      lanes::each(0, std::min(n, j + kWide), [&](Index i, auto io) {
+        lanes::Pack sum[kWide];
+        lanes::unrolled<kWide>([&](auto k) { sum[k] = io.load(&gram(i, j + k)); });
+        for (const T* row = first;; row += a.stride) {
+          const lanes::Pack entries = io.load(row + i);
+          lanes::unrolled<kWide>(
+              [&](auto k) { sum[k] += entries * static_cast<double>(row[at[k]]); });
+          if (row == last) break;
+        }
+        lanes::unrolled<kWide>([&](auto k) { io.store(sum[k], &gram(i, j + k)); });
+      });
+    }
+  }
+}
+
 }  // namespace
 
 // Each row serves both products while it is in cache.
 template <class T>
 template <bool kSquares>
 void DenseDesign<T>::pass_by_rows(const Move& move, double* squares) const {
-  const Indices moved = support(move.step, n);
-  const bool scattered = length(moved) * 8 < n;
+  const Index count_moved = move.step ? n - std::count(move.step, move.step + n, 0.0) : 0;
+  const bool scattered = count_moved * 8 < n;
+  const Indices moved = support(scattered ? move.step : nullptr, n);
   const Parts parts(m, n);
-  std::vector<double> partial((parts.count - 1) * n * (kSquares ? 2 : 1));
+  Reals partial((parts.count - 1) * n * (kSquares ? 2 : 1));
   const auto sums_of = [&](Index part) {
     return part ? &partial[(part - 1) * n] : move.correlation;
   };
@@ -66,18 +87,19 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* squares) const {
     in_groups(parts.start(part), parts.start(part + 1), [&](Index top, auto count) {
       const auto rows = group_of<count()>(top, [&](Index i) { return a_.data + i * a_.stride; });
       double* residual = move.residual + top;
-      if (!moved.empty()) {
+      if (count_moved > 0) {
         double change[count()] = {};
         if (!scattered) dots(rows, move.step, n, change);
-        for (Index k = 0; scattered && k < length(moved); ++k) {
+        for (Index k = 0; k < length(moved); ++k) {
           for (std::size_t i = 0; i < count(); ++i)
             change[i] += rows[i][moved[k]] * move.step[moved[k]];
         }
         for (std::size_t i = 0; i < count(); ++i) residual[i] -= change[i];
       }
       if (!move.correlation) return;
-      add_lines<kSquares>(rows, group_of<count()>(0, [&](Index i) { return residual[i]; }), n,
-                          sums_of(part), kSquares ? squares_of(part) : nullptr);
+      add_lines<kSquares, true>(rows, group_of<count()>(0, [&](Index i) { return residual[i]; }), n,
+                                sums_of(part), kSquares ? squares_of(part) : nullptr,
+                                top + 16 <= m ? 8 * a_.stride : 0);
     });
   });
   for (Index part = 1; move.correlation && part < parts.count; ++part) {
@@ -151,6 +173,7 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
+  if (a_.transposed && n <= kNarrow) return narrow_gram(a_, gram);
   std::vector<double> scales;
   const auto pack = [&](Index, View<const T> band, auto& buffer) {
     gather(band, nullptr, scales.empty() ? nullptr : scales.data(), n, buffer, 0, threads);

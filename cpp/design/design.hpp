@@ -40,6 +40,18 @@ struct Move {
   double* correlation;
 };
 
+// Where a step is not 0.
+inline Indices support(const double* step, Index n) {
+  Indices moved(step ? n - std::count(step, step + n, 0.0) + 1 : 0);
+  Index count = 0;
+  for (Index j = 0; step && j < n; ++j) {
+    moved[count] = j;
+    count += step[j] != 0;
+  }
+  moved.resize(count);
+  return moved;
+}
+
 class Design {
  public:
   Design(Index rows, Index columns, int threads) : m(rows), n(columns), threads(threads) {}

@@ -20,36 +20,43 @@ Index padded(Index rows) {
 template <class S>
 S rounded(double value) {
   if constexpr (std::is_same_v<S, double>) return value;
-  return static_cast<S>(static_cast<std::int32_t>(value + 32768.5) - 32768);
+  // Adding 1.5·2⁵² leaves the nearest integer in the low bits.
+  const double shifted = value + 6755399441055744.0;
+  std::int64_t bits;
+  std::memcpy(&bits, &shifted, sizeof(bits));
+  return static_cast<S>(bits);
 }
 
-// Eight rows at a time are converted where they lie contiguous, and then interleaved.
+template <std::size_t N, class S>
+void store_rounded(const double (&entries)[N], double scale, S* to) {
+#ifdef __AVX512VL__
+  if constexpr (N == 8 && std::is_same_v<S, Short>) {
+    const auto& e = entries;
+    const __m512d scaled = _mm512_mul_pd(
+        _mm512_set_pd(e[7], e[6], e[5], e[4], e[3], e[2], e[1], e[0]), _mm512_set1_pd(scale));
+    return _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
+                            _mm256_cvtepi32_epi16(_mm512_cvtpd_epi32(scaled)));
+  }
+#endif
+  for (std::size_t i = 0; i < N; ++i) to[i] = rounded<S>(entries[i] * scale);
+}
+
+// Eight rows at a time, so that each visit to a column converts and stores one vector.
 template <class T, class S>
 void gather_rows(View<const T> a, const Index* columns, const double* scales, Index count, S* out,
                  Index stride) {
-  constexpr Index kRows = 8, kChunk = 512 / sizeof(S);
-  alignas(64) S lines[kRows][kChunk], woven[kChunk][kRows];
-  for (Index top = 0; top < a.rows; top += kRows) {
-    for (Index left = 0; left < count; left += kChunk) {
-      const Index width = std::min(kChunk, count - left);
-      for (Index i = 0; i < kRows; ++i) {
-        if (top + i >= a.rows) {
-          std::fill_n(lines[i], width, S{0});
-          continue;
-        }
-        const T* row = &a(top + i, 0);
-        for (Index k = 0, j = left; k < width; ++k, ++j) {
-          lines[i][k] = rounded<S>(row[columns ? columns[j] : j] * (scales ? scales[j] : 1));
-        }
-      }
-      for (Index k = 0; k < width; ++k) {
-        for (Index i = 0; i < kRows; ++i) woven[k][i] = lines[i][k];
-      }
-      for (Index k = 0; k < width; ++k) {
-        std::memcpy(out + (left + k) * stride + top, woven[k], sizeof(woven[k]));
-      }
+  in_groups(0, a.rows, [&](Index top, auto height) {
+    const auto rows = group_of<height()>(top, [&](Index i) { return a.data + i * a.stride; });
+    const Index ahead = top + 16 <= a.rows ? 8 * a.stride : 0;
+    for (Index k = 0; k < count; ++k) {
+      const Index j = columns ? columns[k] : k;
+      lanes::prefetch(rows[k % height()] + j + ahead);
+      const double scale = scales ? scales[k] : 1;
+      double entries[height()];
+      for (std::size_t i = 0; i < height(); ++i) entries[i] = rows[i][j];
+      store_rounded(entries, scale, out + k * stride + top);
     }
-  }
+  });
 }
 
 // A tile's sums stay in registers.

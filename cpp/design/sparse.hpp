@@ -14,8 +14,26 @@ struct SparseColumn {
   Index count;
   double along;  // uᵀa_j, or 0 without u
 
-  double dot(const double* v) const;
-  void add(double amount, double* v) const;
+  // kWhole promises that the count is a multiple of four.
+  template <bool kWhole = false>
+  double dot(const double* v) const {
+    double sum[4] = {};
+    Index k = 0;
+    for (; k + 4 <= count; k += 4) {
+      for (Index i = 0; i < 4; ++i) sum[i] += values[k + i] * v[rows[k + i]];
+    }
+    for (; !kWhole && k < count; ++k) sum[0] += values[k] * v[rows[k]];
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+  }
+
+  template <bool kWhole = false>
+  void add(double amount, double* v) const {
+    Index k = 0;
+    for (; k + 4 <= count; k += 4) {
+      for (Index i = 0; i < 4; ++i) v[rows[k + i]] += amount * values[k + i];
+    }
+    for (; !kWhole && k < count; ++k) v[rows[k]] += amount * values[k];
+  }
 };
 
 class SparseDesign final : public Design {

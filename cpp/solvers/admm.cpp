@@ -47,9 +47,9 @@ void Admm::set_step(double rho) {
 void Admm::solve(State& state, const Penalty& penalty, const Options& options) {
   if (state.finished(options)) return;
   start(state, penalty);
-  std::vector<double> best(state.x, state.x + design_.n);
+  Reals best(state.x, state.x + design_.n);
   double best_objective = state.certificate.objective;
-  const auto move_to = [&](const std::vector<double>& point) {
+  const auto move_to = [&](const Reals& point) {
     for (Index j = 0; j < design_.n; ++j) state.step[j] = point[j] - state.x[j];
     std::copy(point.begin(), point.end(), state.x);
     state.advance(penalty);

@@ -36,8 +36,8 @@ class Admm {
   const SmallerGram& gram_;
   Cholesky factor_;
   double rho_ = 0, multiplier_ = 0;
-  std::vector<double> x_, z_, u_, previous_z_, checked_z_, pull_, inverse_, scratch_;
-  std::vector<double> origin_, origin_residual_, origin_correlation_;
+  Reals x_, z_, u_, previous_z_, checked_z_, pull_, inverse_, scratch_;
+  Reals origin_, origin_residual_, origin_correlation_;
   Index changes_of_step_ = 0;
   WorkingSet set_;
   Selection selection_;

@@ -35,8 +35,8 @@ class Cholesky {
   void forward(double* v) const;
 
   Slab<double> factor_;
-  std::vector<double> reciprocals_;  // of the diagonal
-  std::vector<double> spill_;
+  Reals reciprocals_;  // of the diagonal
+  Reals spill_;
   Index size_ = 0;
 };
 

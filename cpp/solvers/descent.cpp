@@ -13,11 +13,14 @@ const bool kTrace = getenv("TRACE");
 // once it is nearly so. Below the last, a 16-bit copy has nothing more to say.
 constexpr double kRoughShare = 3e-2, kFairShare = 1e-4, kShortShare = 1e-10;
 
+// Sweeps are tried again once their last estimate has faded.
+constexpr double kForgetting = 0.95;
+
 constexpr int kMostIdleRounds = 6;
 constexpr double kLeastProgress = 1e-2;
 
 // Sweeps over the free coefficients alone, between two over the whole set.
-constexpr Index kSweepsPerVisit = 4;
+constexpr Index kSweepsPerVisit = 3;
 
 }  // namespace
 
@@ -120,7 +123,7 @@ double Descent::choose_set(const State& state, const Penalty& penalty, const For
 
 void Descent::reload() {
   set_.sub.use(set_.curvature());
-  sweeper_.restart(set_.sub);
+  sweeper_.restart();
 }
 
 // Returns the number of sweeps and Newton steps taken.
@@ -128,16 +131,13 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
   Subproblem& sub = set_.sub;
 
   const bool rough = goal.share == kRoughShare;
-  if (sweeps_cost_ > 0 && set_.has_gram() && !rough) {
-    Index free = 0;
-    for (Index i = 0; i < sub.size(); ++i) free += sub.is_free(i);
-    if (set_.pivoter.cost(sub, free, selection_.violators) < sweeps_cost_) return pivot(goal.steps);
+  if (!rough && set_.has_gram() && sweeps_cost_ > 0 &&
+      set_.pivoter.cost(sub, sub.count_free(), selection_.violators) < sweeps_cost_) {
+    sweeps_cost_ *= kForgetting;
+    return pivot(goal.steps);
   }
-  if (forecast && !sub.penalty.total) {
-    direction_.clear();
-    for (Index j : sub.index) direction_.push_back(forecast->direction[j]);
-    sweeper_.follow(sub, direction_);
-  }
+  if (!rough) sweeps_cost_ = 0;
+  if (forecast && !sub.penalty.total) sweeper_.follow(sub, forecast->direction);
 
   const double rounding =
       1e-2 * std::pow(correlation_noise(sub.residual_squared, sub.target_squared), 2);
@@ -194,22 +194,19 @@ bool Descent::upgrade(const Sweep& sweep, double sweeps_left, double spent) {
       by_sweeps < gram_cost + set_.pivoter.cost(set_.sub, sweep.free, 3 * sweep.changes)) {
     return false;
   }
-  if (!set_.has_gram()) {
-    set_.form_gram();
-    reload();
-  }
   sweeps_cost_ = ahead + spent;
   return true;
 }
 
 Index Descent::pivot(Index most_steps) {
   last_decrease_ = 0;
-  Index steps = set_.pivoter.minimise(set_.sub, set_.gram(), most_steps);
-  if (set_.pivoter.needs_doubles()) {
-    set_.raise_precision();
-    reload();
+  Index steps = 0;
+  do {
+    set_.form_gram();
+    if (set_.sub.curvature != &set_.gram()) set_.sub.use(set_.gram());
     steps += set_.pivoter.minimise(set_.sub, set_.gram(), most_steps - steps);
-  }
+    if (set_.pivoter.needs_doubles()) set_.sub.curvature = nullptr;
+  } while (set_.pivoter.needs_doubles() && set_.raise_precision());
   return steps;
 }
 

@@ -46,7 +46,7 @@ class Descent {
   WorkingSet set_;
   Selection selection_;
   Sweeper sweeper_;
-  std::vector<double> direction_;
+
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting last took over
   double best_objective_ = kInfinity, best_gap_ = kInfinity;

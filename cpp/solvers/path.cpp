@@ -11,7 +11,7 @@ void solve_path(const Design& design, const double* y, Penalty penalty, const Op
   Matrix matrix;
   State state;
   Descent descent;
-  std::vector<double> x(points[0].x, points[0].x + n), direction(n), before, expected(n);
+  Reals x(points[0].x, points[0].x + n), direction(n), before, expected(n);
   penalty.l1 = points[0].l1, penalty.l2 = points[0].l2;
   state.start(matrix, design, y, x.data(), penalty);
   // Along a path the copy is made once, and a coarse one would cost a pass at every point.

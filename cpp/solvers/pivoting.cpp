@@ -96,8 +96,8 @@ void Pivoter::watch_pivot(const Subproblem& sub, Index position) {
 // Makes the members the free coefficients, by updates or afresh, whichever is cheaper.
 void Pivoter::synchronise(const Subproblem& sub) {
   closed_.assign(sub.size(), 0);
-  Index free = 0, kept = 0;
-  for (Index i = 0; i < sub.size(); ++i) free += sub.is_free(i);
+  const Index free = sub.count_free();
+  Index kept = 0;
   const auto stays = [&](const Member& m) { return sub.is_free(m.slot) && m.l2 == sub.l2[m.slot]; };
   for (const Member& member : members_) kept += stays(member);
   const double updates = length(members_) - kept + 0.5 * (free - kept);
@@ -189,9 +189,7 @@ void Pivoter::newton_direction(Subproblem& sub) {
   if (!sub.penalty.total || size == 0) return;
 
   // Shift the multiplier until the step sums to 0, then spread what rounding left.
-  const auto sum = [](const std::vector<double>& v) {
-    return std::accumulate(v.begin(), v.end(), 0.0);
-  };
+  const auto sum = [](const Reals& v) { return std::accumulate(v.begin(), v.end(), 0.0); };
   scratch_.assign(size, 1);
   factor_.solve(scratch_.data());
   const double shift = sum(direction_) / sum(scratch_);

@@ -47,9 +47,9 @@ class Pivoter {
   const Gram* gram_ = nullptr;
   Cholesky factor_;
   std::vector<Member> members_;
-  std::vector<double> closed_;  // per slot: 1 for a member, or one that was turned away; else 0
-  std::vector<double> slopes_, direction_, scratch_, reach_;  // per member
-  std::vector<double> pending_, scores_;  // per slot; pending_ is the step not yet in the image
+  Reals closed_;  // per slot: 1 for a member, or one that was turned away; else 0
+  Reals slopes_, direction_, scratch_, reach_;  // per member
+  Reals pending_, scores_;  // per slot; pending_ is the step not yet in the image
   Indices picked_, stops_;
   bool needs_doubles_ = false;
 };

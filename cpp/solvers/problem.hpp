@@ -25,10 +25,10 @@ struct Matrix {
   void survey(const Design& source, const double* y, double* correlation);
 
   const Design* design = nullptr;
-  std::vector<double> norms;    // |a_j|
-  std::vector<double> squares;  // |a_j|², with a typical value in place of 0
-  std::vector<double> scales;   // 1 / √squares
-  const Gram* gram = nullptr;   // of all columns, where right-hand sides share it
+  Reals norms;                 // |a_j|
+  Reals squares;               // |a_j|², with a typical value in place of 0
+  Reals scales;                // 1 / √squares
+  const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
 };
 
 // A feasible x with its residual and certificate. The residual follows the steps as computed,
@@ -61,8 +61,8 @@ class State {
   Outcome outcome() const { return {certificate.objective, certificate.gap, n_iter}; }
 
   double* x = nullptr;
-  std::vector<double> step;  // what x has gained since the last pass
-  std::vector<double> residual, correlation;
+  Reals step;  // what x has gained since the last pass
+  Reals residual, correlation;
   double residual_squared = 0, target_squared = 0, multiplier = 0;
   Certificate certificate{};
   Index n_iter = 0;

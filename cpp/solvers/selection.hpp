@@ -21,7 +21,7 @@ class Selection {
 
  private:
   // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
-  std::vector<double> eagerness_;
+  Reals eagerness_;
   std::vector<char> member_;
   std::vector<std::pair<double, Index>> candidates_;
   Indices free_;

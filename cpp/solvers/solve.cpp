@@ -92,7 +92,7 @@ Outcome solve(const Design& design, const double* y, const Penalty& penalty, con
 void solve_sides(const Design& design, const Design& serial, const Batch& batch,
                  const Penalty& penalty, const Options& options) {
   Matrix matrix;
-  matrix.survey(design, batch.y, std::vector<double>(design.n).data());
+  matrix.survey(design, batch.y, Reals(design.n).data());
   Gram whole;
   std::optional<SmallerGram> smaller;
   if (options.method == Method::kAdmm) {

@@ -48,6 +48,21 @@ void Subproblem::use(const Curvature& model) {
   }
 }
 
+Index Subproblem::count_free() const {
+  const Terms g = terms();
+  const double* at = x.data();
+  double count = 0;
+#pragma omp simd reduction(+ : count)
+  for (Index i = 0; i < size(); ++i) count += g[i].is_free(at[i]) ? 1.0 : 0.0;
+  return static_cast<Index>(count);
+}
+
+void Subproblem::move_to(const double* next, const double* change) {
+  for (Index i = 0; i < size(); ++i) step[i] += next[i] - x[i];
+  std::copy_n(next, size(), x.begin());
+  add_line(change, 1, length(image), image.data());
+}
+
 Iterate Subproblem::refresh() {
   double fall = 0;
   for (Index i = 0; i < size(); ++i) {

@@ -14,13 +14,18 @@ struct Subproblem {
   void use(const Curvature& model);
 
   Index size() const { return length(index); }
-  Term term(Index i) const { return {l1[i], l2[i], lower[i], upper[i]}; }
+  // The terms in a form that loops keep in registers.
+  struct Terms {
+    const double *l1, *l2, *lower, *upper;
+    Term operator[](Index i) const { return {l1[i], l2[i], lower[i], upper[i]}; }
+  };
+  Terms terms() const { return {l1.data(), l2.data(), lower.data(), upper.data()}; }
+  Term term(Index i) const { return terms()[i]; }
+  Index count_free() const;
   bool is_free(Index i) const { return term(i).is_free(x[i]); }
   double correlation(Index i) const { return base[i] - curvature->read(i, image.data()); }
-  void set(Index i, double value) {
-    step[i] += value - x[i];
-    x[i] = value;
-  }
+  // `change` is the image of next - x.
+  void move_to(const double* next, const double* change);
 
   // Fills `latest` with each correlation, and finds the multiplier for them.
   Iterate refresh();
@@ -28,10 +33,10 @@ struct Subproblem {
   double bound() { return certify(refresh(), penalty, Field(norm.data())).bound; }
 
   Indices index;
-  std::vector<double> x, step, base;  // base is Aᵀr before the step
-  std::vector<double> l1, l2, lower, upper;
-  std::vector<double> norm, square, inverse;  // |a|, Matrix::squares, 1 / (square + l2)
-  std::vector<double> image, latest;
+  Reals x, step, base;  // base is Aᵀr before the step
+  Reals l1, l2, lower, upper;
+  Reals norm, square, inverse;  // |a|, Matrix::squares, 1 / (square + l2)
+  Reals image, latest;
   Penalty penalty;  // the same terms
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step

@@ -1,8 +1,7 @@
-// Coordinate descent on a subproblem, with momentum: after each sweep the objective is minimised
-// exactly over that sweep's step and the steps before it, as conjugate gradients would.
+// Coordinate descent on a subproblem, with Anderson extrapolation between its sweeps.
 #pragma once
 
-#include "solvers/subproblem.hpp"
+#include "solvers/anderson.hpp"
 
 namespace boxenet {
 
@@ -15,29 +14,23 @@ struct Sweep {
 
 class Sweeper {
  public:
-  // Forgets earlier steps. Call it when the subproblem or its curvature changes.
-  void restart(const Subproblem& sub);
-  // Moves along `direction` as far as pays, and remembers it as the last step.
-  void follow(Subproblem& sub, const std::vector<double>& direction);
+  // Forgets earlier sweeps. Call it when the subproblem or its curvature changes.
+  void restart();
+  // Moves the free coefficients along `direction`, one entry per column of A, as far as pays.
+  void follow(Subproblem& sub, const double* direction);
   // Visits every coefficient, or only the free ones.
   Sweep sweep(Subproblem& sub, bool everywhere);
 
  private:
-  struct Direction {
-    std::vector<double> p, image;
-  };
-  static constexpr int kMostDirections = 4;
+  static void plain_pass(Subproblem& sub, const Gram& gram);
+  template <class Model>
+  void coordinate_pass(Subproblem& sub, const Model& model, bool everywhere);
+  double gradient_pass(Subproblem& sub);
+  Sweep tally(Subproblem& sub) const;
 
-  Sweep coordinate_pass(Subproblem& sub, bool everywhere);
-  Sweep gradient_pass(Subproblem& sub);
-  double extrapolate(Subproblem& sub);
-  bool confine(const Subproblem& sub);
-  double take(Subproblem& sub, Direction& direction);
-
-  std::array<Direction, kMostDirections> directions_;  // the newest first
-  int held_ = 0;
-  Direction trial_;
-  std::vector<double> slopes_, pull_, inverse_, next_;
+  Anderson anderson_;
+  Ray ray_;
+  Reals old_, low_, high_, pull_, inverse_, next_;
   double stiffness_ = 1;
   Index sweeps_ = 0;
 };

@@ -8,16 +8,17 @@
 namespace boxenet {
 namespace {
 
-// Below this many entries, 16-bit copies save less than the extra round that their rounding costs.
-constexpr double kLeastShortEntries = 5e4;
+// Below this many entries or columns, 16-bit copies save less than the extra round that their
+// rounding costs.
+constexpr double kLeastShortEntries = 5e4, kLeastShortColumns = 48;
 
 }  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
   const Design& design = *matrix.design;
   matrix_ = &matrix;
-  const bool large = design.is_dense() && design.m <= kMostShortRows &&
-                     1.0 * design.m * design.n >= kLeastShortEntries;
+  const bool large = design.is_dense() && design.n > kLeastShortColumns &&
+                     design.m <= kMostShortRows && 1.0 * design.m * design.n >= kLeastShortEntries;
   precision_ = large ? least : Precision::kDouble;
   whole_ = has_gram_ = false;
   sub.index.clear();
@@ -60,7 +61,7 @@ void WorkingSet::drop_idle(const Selection& selection) {
 }
 
 void WorkingSet::form_gram() {
-  gram_.extend(*columns_, sub.size(), precision_);
+  if (!whole_) gram_.extend(*columns_, sub.size(), precision_);
   has_gram_ = true;
 }
 
@@ -85,7 +86,7 @@ bool WorkingSet::raise_precision() {
 }
 
 const Curvature& WorkingSet::curvature() const {
-  if (has_gram_) return gram();
+  if (has_gram_ && gram_saving() > 0) return gram();
   return *columns_;
 }
 

@@ -29,10 +29,7 @@ def to_real(A: Any, y: ArrayLike, *, real_signal: bool = False) -> tuple[Any, ND
     import scipy.sparse
 
     is_sparse = scipy.sparse.issparse(A)
-    if is_sparse:
-        A = A.tocsc()
-    else:
-        A = numeric("A", A, complex_too=True)
+    A = A.tocsc() if is_sparse else numeric("A", A, complex_too=True)
     y = numeric("y", y, complex_too=True)
     stacked = A.ndim == 3
     fits = (

@@ -1,0 +1,46 @@
+#include "solvers/anderson.hpp"
+
+#include <Eigen/Cholesky>
+
+namespace boxenet {
+
+void Anderson::record(const Subproblem& sub, const Reals& old) {
+  const int newest = count_++ % kMemory;
+  Record& record = records_[newest];
+  record.step.resize(sub.size());
+  record.x = sub.x;
+  record.image = sub.image;
+  for (Index i = 0; i < sub.size(); ++i) record.step[i] = (sub.x[i] - old[i]) * sub.norm[i];
+  for (int k = 0; k < size(); ++k) {
+    products_[k][newest] = products_[newest][k] =
+        dot(record.step.data(), records_[k].step.data(), sub.size());
+  }
+}
+
+void Anderson::aim(const Subproblem& sub, Ray& ray) const {
+  using Square = Eigen::Matrix<double, kMemory, kMemory>;
+  using Weights = Eigen::Matrix<double, kMemory, 1>;
+  Square products = Square::Identity();
+  Weights weights = Weights::Zero();
+  for (int k = 0; k < size(); ++k) {
+    std::copy_n(products_[k], size(), &products(0, k));
+    products(k, k) *= 1 + 1e-10;  // steps become parallel as one slow direction takes over
+    weights[k] = 1;
+  }
+  weights = products.llt().solve(weights);
+  weights /= weights.sum();
+
+  // Differences, so that a coefficient that has not moved gets exactly 0.
+  ray.clear(sub);
+  for (int k = 0; k < size(); ++k) {
+    const auto add = [&](const Reals& to, const Reals& from, Reals& sum) {
+      const double weight = weights[k];
+      for (Index i = 0; i < length(sum); ++i) sum[i] += weight * (to[i] - from[i]);
+    };
+    if (k == (count_ - 1) % kMemory) continue;
+    add(records_[k].x, sub.x, ray.p);
+    add(records_[k].image, sub.image, ray.image);
+  }
+}
+
+}  // namespace boxenet

@@ -1,0 +1,86 @@
+#include "solvers/ray.hpp"
+
+namespace boxenet {
+
+void Ray::clear(const Subproblem& sub) {
+  p.assign(sub.size(), 0);
+  image.assign(sub.image.size(), 0);
+}
+
+void Ray::project(const Subproblem& sub) {
+  for (Index i = 0; i < sub.size(); ++i) {
+    if (p[i] != 0) sub.curvature->add(i, p[i], image.data());
+  }
+}
+
+void Ray::set(const Subproblem& sub, Index slot, double value) {
+  sub.curvature->add(slot, value - p[slot], image.data());
+  p[slot] = value;
+}
+
+void Ray::scale(double factor) {
+  for (double& entry : p) entry *= factor;
+  for (double& entry : image) entry *= factor;
+}
+
+// At length t the objective has fallen by 2·t·slope - t²·curvature.
+double Ray::slope(const Subproblem& sub) const {
+  return dot(p.data(), slopes_.data(), sub.size()) -
+         sub.curvature->inner(p.data(), image.data(), sub.image.data());
+}
+
+double Ray::curvature(const Subproblem& sub) const {
+  return sub.curvature->inner(p.data(), image.data(), image.data()) +
+         weighted_square(sub.l2.data(), p.data(), sub.size());
+}
+
+double Ray::descend(Subproblem& sub) {
+  const Index size = sub.size();
+  slopes_.resize(size);
+  next_.resize(size);
+  const Subproblem::Terms terms = sub.terms();
+  const double *x = sub.x.data(), *base = sub.base.data(), nu = sub.multiplier;
+  double *slopes = slopes_.data(), *next = next_.data(), *step = p.data();
+
+  double strays = 0;
+#pragma omp simd reduction(+ : strays)
+  for (Index i = 0; i < size; ++i) {
+    slopes[i] = base[i] - nu - terms[i].half_slope(x[i], x[i]);
+    strays += next[i] = terms[i].is_free(x[i]) ? 0 : std::abs(step[i]);
+  }
+  for (Index i = 0; strays > 0 && i < size; ++i) {
+    if (next[i] != 0) set(sub, i, 0);
+  }
+  const double rate = slope(sub), length_ = rate / curvature(sub);
+  if (!std::isfinite(length_) || !(rate * length_ > 0)) return 0;
+  scale(length_);
+
+  double cut = 0;
+#pragma omp simd reduction(+ : cut)
+  for (Index i = 0; i < size; ++i) {
+    const Interval piece = terms[i].piece(x[i]);
+    next[i] = clip(x[i] + step[i], piece.low, piece.high);
+    cut += std::abs(next[i] - (x[i] + step[i]));
+  }
+  double decrease = rate * length_;
+  if (cut > 0) {
+    double share = 1;
+    for (Index i = 0; i < size; ++i) {
+      if (next[i] == x[i] + step[i]) continue;
+      share = std::min(share, (next[i] - x[i]) / step[i]);
+      if (!sub.penalty.total) set(sub, i, next[i] - x[i]);
+    }
+    if (sub.penalty.total) {
+      for (Index i = 0; i < size; ++i) {
+        if ((next[i] - x[i]) / step[i] > share) next[i] = x[i] + share * step[i];
+      }
+      scale(share);
+    }
+    decrease = 2 * slope(sub) - curvature(sub);
+    if (!(decrease > 0)) return 0;
+  }
+  sub.move_to(next, image.data());
+  return decrease;
+}
+
+}  // namespace boxenet

@@ -1,0 +1,28 @@
+// A direction in a subproblem with its image, and a safe step along it.
+#pragma once
+
+#include "solvers/subproblem.hpp"
+
+namespace boxenet {
+
+class Ray {
+ public:
+  void clear(const Subproblem& sub);
+  // Builds the image of p.
+  void project(const Subproblem& sub);
+  // Moves the free coefficients to the best point on the ray, each stopped at its first bound or
+  // kink, if that descends. Under a total the whole step stops at the first. Returns the decrease.
+  double descend(Subproblem& sub);
+
+  Reals p, image;
+
+ private:
+  void set(const Subproblem& sub, Index slot, double value);
+  void scale(double factor);
+  double slope(const Subproblem& sub) const;
+  double curvature(const Subproblem& sub) const;
+
+  Reals slopes_, next_;
+};
+
+}  // namespace boxenet
