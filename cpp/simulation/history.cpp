@@ -7,6 +7,9 @@ namespace {
 
 constexpr Index kTilesPerPoll = 256;
 
+// One huge page. Faulting in small pages cost two threads 8% of their time at n = 4000.
+constexpr Index kLeastSlab = 2 << 20;
+
 // Up to this many tiles stay near the core between passes, and prefetching only costs.
 constexpr Index kTilesInCache = 2000;
 
@@ -25,7 +28,17 @@ History::History(Index length, MemoryGuard guard)
     : length_(length), tiles_((length + kTile - 1) / kTile), guard_(std::move(guard)) {}
 
 double History::bytes() const {
-  return static_cast<double>(slabs_.size() * sizeof(Tile)) * kSlab * tiles_;
+  return static_cast<double>(groups_.size() * sizeof(Tile)) * kGroup * tiles_;
+}
+
+void History::grow() {
+  const Index group = kGroup * tiles_ * Index{sizeof(Tile)};
+  const Index size = tiles_ == 1 ? group : std::max(group, kLeastSlab);
+  guard_(static_cast<double>(size), bytes());
+  std::byte* start = slabs_.emplace_back(size, 1).column(0);
+  for (Index offset = 0; offset + group <= size; offset += group) {
+    groups_.push_back(reinterpret_cast<Tile*>(start + offset));
+  }
 }
 
 void History::combine(Index tile, const Vector& of_w, const Vector& of_g, double* sum) const {
@@ -60,17 +73,14 @@ void History::measure(Index tile) {
 
 const History::Overlaps& History::sweep(const Vector& of_w, const Vector& of_g,
                                         const Writer& write) {
-  if (size_ == kSlab * boxenet::length(slabs_)) {
-    guard_(static_cast<double>(sizeof(Tile)) * kSlab * tiles_, bytes());
-    slabs_.emplace_back(kSlab * tiles_ * Index{sizeof(Tile)}, 1);
-  }
+  if (size_ == kGroup * boxenet::length(groups_)) grow();
   sums_.assign(size_ + 1, Sums{});
   for (Index tile = 0; tile < tiles_; ++tile) {
     if (tile % kTilesPerPoll == 0) check_interrupt();
     const Index first = tile * kTile, count = std::min(kTile, length_ - first);
     alignas(64) double sum[kTile];
     combine(tile, of_w, of_g, sum);
-    Tile& draft = const_cast<Tile&>(at(size_, tile));
+    Tile& draft = *find(size_, tile);
     write(first, count, sum, draft);
     std::fill(draft.w + count, draft.w + kTile, 0.0);
     std::fill(draft.g + count, draft.g + kTile, 0.f);

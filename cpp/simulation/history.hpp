@@ -39,10 +39,7 @@ class History {
   Index length() const { return length_; }
   Index size() const { return size_; }
   double bytes() const;
-  const Tile& at(Index pair, Index tile) const {
-    return reinterpret_cast<const Tile*>(
-        slabs_[pair / kSlab].column(0))[tile * kSlab + pair % kSlab];
-  }
+  const Tile& at(Index pair, Index tile) const { return *find(pair, tile); }
 
   // One pass: forms Σ of_w[j]·w_j + of_g[j]·g_j, lets `write` make the draft, and measures it.
   // Empty coefficients stand for zeros.
@@ -54,15 +51,20 @@ class History {
   void clear() { size_ = 0; }
 
  private:
-  // Pairs are interleaved this many to a slab, so that a pass reads a few long runs.
-  static constexpr Index kSlab = 4;
+  // Pairs are interleaved in groups of this many, so that a pass reads a few long runs.
+  static constexpr Index kGroup = 4;
 
+  Tile* find(Index pair, Index tile) const {
+    return groups_[pair / kGroup] + tile * kGroup + pair % kGroup;
+  }
+  void grow();
   void combine(Index tile, const Vector& of_w, const Vector& of_g, double* sum) const;
   void measure(Index tile);
 
   Index length_, tiles_, size_ = 0;
   MemoryGuard guard_;
   std::vector<Slab<std::byte>> slabs_;
+  std::vector<Tile*> groups_;
 
   // Running sums, lane by lane, so that no tile pays for adding across a register.
   struct Sums {

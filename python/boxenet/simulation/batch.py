@@ -91,13 +91,19 @@ def draw_signals(experiment: Experiment, trials: NDArray[np.int64]) -> tuple[Flo
     """
     source = np.random.Philox(experiment.seed)
     rng, start = np.random.Generator(source), source.state
-    signals = np.empty((len(trials), experiment.n))
+    prior, n, k = experiment.prior, experiment.n, experiment.nonzeros
+    signals = np.zeros((len(trials), n))
     seeds = np.empty((len(trials), core.SEED_WORDS), np.uint64)
-    for i, trial in enumerate(trials):
+    for i, trial in enumerate(trials.tolist()):
         start["state"]["counter"][-1] = trial
         source.state = start
         seeds[i] = source.random_raw(core.SEED_WORDS)
-        signals[i] = experiment.prior.sample(experiment.n, rng)
+        if callable(experiment.ensemble):
+            signals[i] = prior.sample(n, rng)
+        elif k:
+            # With independent entries the columns are interchangeable, so the support may as well
+            # come first. Choosing it would hold the GIL for a tenth of a small trial.
+            signals[i, :k] = prior._draw_nonzero(k, rng)
     return signals, seeds
 
 

@@ -14,6 +14,9 @@ from boxenet.simulation.plan import Experiment, Plan, column
 _PER_PRODUCT = 6
 _PER_UNKNOWN = 72
 
+# The time to draw a short x0.
+_SIGNAL_SECONDS = 2e-5
+
 # Left free for the other threads and for saving results.
 _HEADROOM = 64 << 20
 
@@ -29,8 +32,14 @@ def cell_seconds(plan: Plan) -> float:
     """A typical cell's time, to within a few times: enough to size a batch."""
     n, m = plan.experiment.n, column(plan.settings, "m")
     per_entry = 3e-8 if callable(plan.experiment.ensemble) else 5e-9
-    seconds = np.where(column(plan.settings, "implicit"), 5e-7 * n, per_entry * m * n)
-    return 3e-5 + float(seconds.mean())
+    seconds = np.where(column(plan.settings, "implicit"), 1e-5 + 5e-7 * n, 1e-5 + per_entry * m * n)
+    return _SIGNAL_SECONDS / plan.points + float(seconds.mean())
+
+
+def threads_pay(plan: Plan, cells: int) -> bool:
+    """Not for a moment's work, nor where drawing x0 under the GIL is most of a trial."""
+    seconds = cell_seconds(plan)
+    return cells * seconds > 1e-3 and plan.points * seconds > 1.5 * _SIGNAL_SECONDS
 
 
 def trials_that_fit(experiment: Experiment, settings: Floats, wanted: int) -> int:

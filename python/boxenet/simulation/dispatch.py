@@ -7,7 +7,7 @@ from threading import Event
 
 from boxenet._checks import Floats
 from boxenet.simulation.batch import Batch, Harvest, run_batch, run_remotely
-from boxenet.simulation.costs import cell_seconds
+from boxenet.simulation.costs import cell_seconds, threads_pay
 from boxenet.simulation.plan import Plan
 from boxenet.simulation.results import Cells
 
@@ -27,7 +27,7 @@ _WAKE_SECONDS = 0.2
 
 def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
     """Run the cells on this process's threads. Nothing is left running on return."""
-    if threads == 1 or len(cells) * cell_seconds(plan) < _LOCAL_SECONDS / 30:
+    if threads == 1 or not threads_pay(plan, len(cells)):
         for part, batch in _tasks(plan, cells, 1, _LOCAL_SECONDS):
             _deliver(part, run_batch(batch), keep)
         return

@@ -35,6 +35,10 @@ class Experiment:
     ensemble: Ensemble
     tol: float
 
+    @property
+    def nonzeros(self) -> int:
+        return round(self.prior.kappa * self.n)
+
 
 @dataclass(frozen=True)
 class Plan:

@@ -104,7 +104,6 @@ class Table:
 
     def summarise(self) -> Simulation:
         experiment = self._plan.experiment
-        nonzeros = round(experiment.prior.kappa * experiment.n)
         finished = ~np.isnan(self["dense"])
 
         def estimate(name: str, applies: bool) -> Estimate | None:
@@ -112,8 +111,8 @@ class Table:
 
         return Simulation(
             mse=_estimate(self["mse"], finished),
-            on_support=estimate("on_support", nonzeros > 0),
-            off_support=estimate("off_support", nonzeros < experiment.n),
+            on_support=estimate("on_support", experiment.nonzeros > 0),
+            off_support=estimate("off_support", experiment.nonzeros < experiment.n),
             symbol_error=estimate("symbol_error", experiment.prior.symbols is not None),
             gap=self["gap"],
             products=np.where(finished, self["products"], 0).astype(np.int32),
