@@ -1,6 +1,7 @@
 """Running a few cells on one thread: the task that an executor is sent."""
 
 import math
+import time
 import uuid
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
@@ -32,9 +33,10 @@ class Batch:
 
 
 class Harvest(NamedTuple):
-    """The `FIELDS` of a batch's first cells, and what stopped the others."""
+    """The `FIELDS` of a batch's first cells, the time they took, and what stopped the others."""
 
     rows: Floats
+    seconds: float
     error: BaseException | None
 
 
@@ -46,7 +48,7 @@ def run_remotely(batch: Batch) -> Harvest:
 
 def run_batch(batch: Batch, stop: Event | None = None) -> Harvest:
     """Run the batch until it ends, fails or is told to stop."""
-    experiment, settings = batch.experiment, batch.settings
+    experiment, settings, start = batch.experiment, batch.settings, time.perf_counter()
     trials, owners = np.unique(batch.trials, return_inverse=True)
     signals, seeds = draw_signals(experiment, trials)
     x = np.empty((len(settings), experiment.n))
@@ -81,7 +83,7 @@ def run_batch(batch: Batch, stop: Event | None = None) -> Harvest:
     thresholds = column(settings[:done], "threshold")
     metrics = measure(x[:done], signals[owners[:done]], thresholds, experiment.prior.symbols)
     rows[:, : len(METRICS)] = metrics
-    return Harvest(rows, error)
+    return Harvest(rows, time.perf_counter() - start, error)
 
 
 def draw_signals(experiment: Experiment, trials: NDArray[np.int64]) -> tuple[Floats, Seeds]:

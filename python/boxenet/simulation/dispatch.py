@@ -1,7 +1,7 @@
 """Handing batches to threads or to the caller's executor, and collecting what comes back."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from threading import Event
 
@@ -12,11 +12,13 @@ from boxenet.simulation.plan import Plan
 from boxenet.simulation.results import Cells
 
 Keep = Callable[[Cells, Floats], None]
-Task = tuple[Cells, Batch]
 
 # How long a batch should run, to hide the cost of handing it over.
 _LOCAL_SECONDS = 0.03
 _REMOTE_SECONDS = 0.2
+
+# Some settings are a hundred times slower than most, so the first batches are this much shorter.
+_CAUTION = 8
 
 # The points of one trial share a draw if they are in one batch. A user's function draws slowly.
 _SHARED_DRAWS = 16
@@ -25,11 +27,41 @@ _SHARED_DRAWS = 16
 _WAKE_SECONDS = 0.2
 
 
+class _Backlog:
+    """Cuts the cells into batches by their measured pace, which no result depends on."""
+
+    def __init__(self, plan: Plan, cells: Cells, workers: int, seconds: float, keep: Keep) -> None:
+        self._plan, self._cells, self._keep = plan, cells, keep
+        self._workers, self._seconds = workers, seconds
+        self._pace = _CAUTION * cell_seconds(plan)
+
+    def __bool__(self) -> bool:
+        return len(self._cells) > 0
+
+    def take(self) -> tuple[Cells, Batch]:
+        plan, size = self._plan, math.ceil(self._seconds / self._pace)
+        if callable(plan.experiment.ensemble):
+            size = max(size, min(plan.points, _SHARED_DRAWS))
+        if self._workers > 1:  # Batches shrink at the end, so that the workers finish together.
+            size = min(size, math.ceil(len(self._cells) / (2 * self._workers)))
+        part, self._cells = self._cells[:size], self._cells[size:]
+        return part, Batch(plan.experiment, part // plan.points, plan.settings[part % plan.points])
+
+    def deliver(self, part: Cells, harvest: Harvest) -> None:
+        self._keep(part[: len(harvest.rows)], harvest.rows)
+        if harvest.error is not None:
+            raise harvest.error
+        self._pace = max(harvest.seconds / len(part), self._pace / _CAUTION)
+
+
 def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
     """Run the cells on this process's threads. Nothing is left running on return."""
-    if threads == 1 or not threads_pay(plan, len(cells)):
-        for part, batch in _tasks(plan, cells, 1, _LOCAL_SECONDS):
-            _deliver(part, run_batch(batch), keep)
+    threads = threads if threads_pay(plan, len(cells)) else 1
+    backlog = _Backlog(plan, cells, threads, _LOCAL_SECONDS, keep)
+    if threads == 1:
+        while backlog:
+            part, batch = backlog.take()
+            backlog.deliver(part, run_batch(batch))
         return
     stop = Event()
     with ThreadPoolExecutor(threads, "boxenet") as pool:
@@ -38,57 +70,35 @@ def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
             stop.set()
             pool.shutdown(cancel_futures=True)
 
-        tasks = _tasks(plan, cells, threads, _LOCAL_SECONDS)
-        _pump(tasks, lambda batch: pool.submit(run_batch, batch, stop), 2 * threads, keep, halt)
+        _pump(backlog, lambda batch: pool.submit(run_batch, batch, stop), 2 * threads, halt)
 
 
 def run_on(executor: Executor, plan: Plan, cells: Cells, workers: int, keep: Keep) -> None:
     """Run the cells on an executor, which stays open, keeping this many workers busy."""
-    tasks = _tasks(plan, cells, workers, _REMOTE_SECONDS)
-    _pump(
-        tasks, lambda batch: executor.submit(run_remotely, batch), 2 * workers, keep, lambda: None
-    )
-
-
-def _tasks(plan: Plan, cells: Cells, workers: int, seconds: float) -> Iterator[Task]:
-    """Batches that shrink towards the end, so that the workers finish together."""
-    most = math.ceil(seconds / cell_seconds(plan))
-    if callable(plan.experiment.ensemble):
-        most = max(most, min(plan.points, _SHARED_DRAWS))
-    while len(cells):
-        size = most if workers == 1 else min(most, math.ceil(len(cells) / (2 * workers)))
-        part, cells = cells[:size], cells[size:]
-        yield part, Batch(plan.experiment, part // plan.points, plan.settings[part % plan.points])
+    backlog = _Backlog(plan, cells, workers, _REMOTE_SECONDS, keep)
+    _pump(backlog, lambda batch: executor.submit(run_remotely, batch), 2 * workers, lambda: None)
 
 
 def _pump(
-    tasks: Iterator[Task],
+    backlog: _Backlog,
     submit: Callable[[Batch], Future[Harvest]],
     window: int,
-    keep: Keep,
     halt: Callable[[], None],
 ) -> None:
     """Keep `window` tasks under way. Whatever ends the run, keep what has been finished."""
     running: dict[Future[Harvest], Cells] = {}
     try:
-        while True:
-            while len(running) < window and (task := next(tasks, None)):
-                running[submit(task[1])] = task[0]
-            if not running:
-                return
+        while backlog or running:
+            while backlog and len(running) < window:
+                part, batch = backlog.take()
+                running[submit(batch)] = part
             wait(running, _WAKE_SECONDS, FIRST_COMPLETED)
             for future in [f for f in running if f.done()]:
-                _deliver(running.pop(future), future.result(), keep)
+                backlog.deliver(running.pop(future), future.result())
     finally:
         halt()
         for future in running:
             future.cancel()
         for future, part in running.items():
             if future.done() and not future.cancelled() and future.exception() is None:
-                _deliver(part, future.result()._replace(error=None), keep)
-
-
-def _deliver(part: Cells, harvest: Harvest, keep: Keep) -> None:
-    keep(part[: len(harvest.rows)], harvest.rows)
-    if harvest.error is not None:
-        raise harvest.error
+                backlog.deliver(part, future.result()._replace(error=None))

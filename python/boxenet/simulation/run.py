@@ -26,8 +26,9 @@ _ASSUMED_WORKERS = 64
 # By default the progress bar appears after this long.
 _QUIET_SECONDS = 1.5
 
-# F(x)/|y|² below which a fit counts as exact.
+# F(x)/|y|² below which a fit counts as exact, and mse / E X0² below which x counts as x0.
 _EXACT_FIT = 1e-12
+_RECOVERED = 1e-6
 
 
 def simulate(
@@ -97,9 +98,9 @@ def simulate(
     --------
     >>> import boxenet as be
     >>> model = be.Model(be.priors.Bernoulli(0.1), delta=0.7, snr=0.5, eps2=0.1)
-    >>> r = be.simulate(model, l1=0.26, l2=[0.1, 0.73], lower=0, upper=1, n=2000, trials=50)
+    >>> r = be.simulate(model, l1=0.26, l2=[0.05, 0.73], lower=0, upper=1, n=2000, trials=50)
     >>> r.mse.mean.round(2), r.mse.samples.shape
-    (array([0.08, 0.07]), (2, 50))
+    (array([0.09, 0.07]), (2, 50))
     """
     plan = make_plan(
         model,
@@ -208,11 +209,9 @@ def _warn(plan: Plan, table: Table) -> None:
             ConvergenceWarning,
             stacklevel=3,
         )
-    m, noise_var, eps2, l1, l2 = (
-        column(plan.settings, name) for name in ("m", "noise_var", "eps2", "l1", "l2")
-    )
-    loose = (l1 + l2 == 0) & (m < plan.experiment.n) & (noise_var + eps2 > _EXACT_FIT**0.5)
-    if (table["misfit"].reshape(plan.points, -1)[loose] < _EXACT_FIT).any():
+    m, l1, l2 = (column(plan.settings, name).reshape(*plan.shape, 1) for name in ("m", "l1", "l2"))
+    exact = (l1 + l2 == 0) & (m < plan.experiment.n) & (table["misfit"] < _EXACT_FIT)
+    if (exact & (table["mse"] > _RECOVERED * plan.experiment.prior.power)).any():
         warnings.warn(
             "with l1 = l2 = 0 and so few measurements, many x fit y exactly in some trials. "
             "The errors are those of whichever x the solver met: give l2 a small positive value",
