@@ -129,6 +129,14 @@ def test_required_delta_in_closed_form():
     assert be.required_delta(noiseless, mse=0.25) == pytest.approx(0.75, rel=1e-8)
 
 
+def test_required_delta_without_noise():
+    model = be.Model(PRIOR, delta=1, noise_var=0)
+    cliff, slope = be.required_delta(model, mse=[1e-40, 0.05], lower=0, upper=1)
+    assert cliff == pytest.approx(0.255565, abs=5e-7)
+    there = be.tune(dataclasses.replace(model, delta=slope), lower=0, upper=1)
+    assert there.prediction.mse == pytest.approx(0.05)
+
+
 def test_required_delta_where_more_rows_do_harm():
     """With a useless matrix, only noise lifts the estimate off 0 and towards x0."""
     model = be.Model(be.priors.Bernoulli(0.9), delta=1, snr=10, eps2=1)

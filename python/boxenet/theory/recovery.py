@@ -38,16 +38,22 @@ def phase_transition(
         raise ValueError(f"prior must come from boxenet.priors, not {prior!r:.60}")
     shape, flat = flatten(bounds(lower, upper))
     low, high = np.broadcast_arrays(*np.atleast_1d(flat["lower"], flat["upper"]))
-    near, far = _ends(prior, low, high)
+    deltas = transitions(prior, low, high)
     refuse(
-        np.isnan(near),
+        np.isnan(deltas),
         shape,
         lambda k: (
             f"no delta recovers x0 exactly: the prior spans {list(prior.support)}, "
             f"which leaves the box [{low[k]:g}, {high[k]:g}] of lower and upper"
         ),
     )
-    return shaped([_least_distance(*ends) for ends in zip(near, far, strict=True)], shape)
+    return shaped(deltas, shape)
+
+
+def transitions(prior: Prior, lower: Values, upper: Values) -> Floats:
+    """The least δ for exact recovery by l1 minimisation, as a vector. NaN if X0 leaves the box."""
+    near, far = np.atleast_1d(*_ends(prior, lower, upper))
+    return np.array([_least_distance(*ends) for ends in zip(near, far, strict=True)])
 
 
 def free_share(prior: Prior, lower: Values, upper: Values) -> Values:

@@ -10,6 +10,7 @@ from boxenet._checks import Floats, reals
 from boxenet.model import Model
 from boxenet.theory.elementwise import Values, take
 from boxenet.theory.metrics import Estimate
+from boxenet.theory.recovery import transitions
 from boxenet.theory.roots import find_root
 from boxenet.theory.saddle import saddle_point
 from boxenet.theory.settings import (
@@ -31,6 +32,7 @@ _SCAN = 10.0 ** np.array(
         [1.5, 2, 2.5, 3, 4, 5, 6, 8, 12, 16, 22, 30],
     ]
 )
+# A small change of log δ, and so the accuracy of an answer at a phase transition.
 _STEP = 1e-6
 
 
@@ -81,7 +83,9 @@ def required_delta(
         delta = np.where(reached.any(axis=1), 0.0, math.nan)
         if (which := first.nonzero()[0]).size:
             low, high = np.log(_SCAN.ravel()[[first[which] - 1, first[which]]])
-            delta[which] = _refine(goal, take((target, *setting), which), low, high)
+            fixed = take((target, *setting), which)
+            _close_on_cliffs(goal, fixed, low, high)
+            delta[which] = _refine(goal, fixed, low, high)
     refuse(
         np.isnan(delta),
         shape,
@@ -105,6 +109,21 @@ def _scan(goal: Goal, setting: Setting, target: Floats) -> Floats:
         if not pending.size:
             break
     return errors.reshape(target.size, -1)
+
+
+def _close_on_cliffs(goal: Goal, fixed: tuple[Values, ...], low: Floats, high: Floats) -> None:
+    """Narrow the brackets of log δ that hold a phase transition.
+
+    Without noise the mse drops to 0 there so steeply that only bisection would find the place.
+    """
+    setting = Setting(*fixed[1:])
+    recovers = np.broadcast_to(goal.search_l1 & (setting.noise == 0) & (setting.l2 == 0), low.shape)
+    if recovers.any():
+        cliff = np.full(low.shape, np.log(transitions(goal.prior, setting.lower, setting.upper)))
+        which = (recovers & (low < cliff) & (cliff <= high)).nonzero()[0]
+        before = Setting(*take(setting, which))._replace(delta=np.exp(cliff[which] - _STEP))
+        short = _mse(goal, _tuned(goal, before)) > fixed[0][which]
+        low[which], high[which] = np.where(short, cliff[which], low[which]), cliff[which]
 
 
 def _refine(goal: Goal, fixed: tuple[Values, ...], low: Floats, high: Floats) -> Floats:
