@@ -1,5 +1,6 @@
 import csv
 import shutil
+from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,13 @@ def undrawn(monkeypatch):
     monkeypatch.setattr("boxenet.studies.figures.save_figures", lambda *_: [])
 
 
+@pytest.fixture
+def cluster():
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
+        yield cluster
+
+
 def test_run_writes_a_table_results_and_figures(boxenet):
     Path("ridge.toml").write_text(STUDY)
     outcome = boxenet("run ridge.toml")
@@ -55,16 +63,23 @@ def test_a_second_run_resumes_from_the_checkpoint(boxenet, undrawn):
     assert Path("a/ridge.csv").read_bytes() == table
 
 
-@pytest.mark.filterwarnings("ignore::ResourceWarning")
-def test_a_cluster_gives_the_same_table(boxenet, undrawn):
+def test_a_cluster_gives_the_same_table(boxenet, undrawn, cluster):
     Path("ridge.toml").write_text(STUDY)
     boxenet("run ridge.toml --out here")
-    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
-    with LocalCluster(n_workers=1, processes=False, **loopback) as cluster:
-        outcome = boxenet(f"run ridge.toml --out there --scheduler {cluster.scheduler_address}")
-        assert outcome.status == 0
-        assert cluster.workers[0].state.executed_count > 0
+    outcome = boxenet(f"run ridge.toml --out there --scheduler {cluster.scheduler_address}")
+    assert outcome.status == 0
+    assert cluster.workers[0].state.executed_count > 0
     assert rows("there/ridge.csv") == rows("here/ridge.csv")
+
+
+def test_a_cluster_that_drops_the_trials_takes_one_line(boxenet, cluster, monkeypatch):
+    dropped = Future()
+    dropped.cancel()
+    dropped.set_running_or_notify_cancel()
+    monkeypatch.setattr("distributed.cfexecutor.ClientExecutor.submit", lambda *_: dropped)
+    Path("ridge.toml").write_text(STUDY)
+    outcome = boxenet(f"run ridge.toml --scheduler {cluster.scheduler_address}")
+    assert "The same command resumes" in outcome.refusal()
 
 
 def test_run_refuses_in_one_line(boxenet):

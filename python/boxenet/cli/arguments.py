@@ -123,7 +123,7 @@ def _solve(parser: argparse.ArgumentParser) -> None:
     add("--method", choices=("auto", "cd", "admm"), help="default: auto")
     add("--tol", type=float, help="bound on the relative duality gap (default: 1e-8)")
     add("--max-iter", type=int, help="cap on the iterations")
-    _jobs(parser)
+    add("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
@@ -131,15 +131,11 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("study", help="a study file in TOML")
     add("--out", metavar="DIR", help="where the files go (default: results, beside the study)")
     add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
-    _jobs(parser)
+    add("--n-jobs", type=int, metavar="N", help="threads, or the cluster's workers if over 64")
 
 
 def _json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
-
-
-def _jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
 
 
 def _number_or_name(word: str) -> float | str:

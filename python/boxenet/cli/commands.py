@@ -1,8 +1,5 @@
 """One function a command. Each imports only what it uses, so that a prediction starts quickly."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -54,6 +51,7 @@ def solve(
 def run(
     study: str, out: str | None = None, scheduler: str | None = None, n_jobs: int | None = None
 ) -> None:
+    from boxenet.cli.cluster import connect
     from boxenet.studies import Study, run_study
 
     source = Path(study)
@@ -62,7 +60,7 @@ def run(
     _make_folder(folder)
     table, record = folder / f"{source.stem}.csv", folder / f"{source.stem}.json"
     _protect(source, table, record)
-    with _cluster(scheduler) as executor:
+    with connect(scheduler) as executor:
         results = run_study(
             plan, checkpoints=folder / "checkpoints", executor=executor, n_jobs=n_jobs
         )
@@ -106,16 +104,3 @@ def _make_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"--out must name a folder, and {folder} is a file")
     folder.mkdir(parents=True, exist_ok=True)
-
-
-@contextmanager
-def _cluster(address: str | None) -> Iterator[Executor | None]:
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
-    with Client(address, timeout=10, set_as_default=False) as client:
-        yield client.get_executor()

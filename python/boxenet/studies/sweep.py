@@ -62,8 +62,7 @@ def run_study(
                 found[name] = np.full(study.rows, np.nan)
             found[name][rows] = values
 
-    batches = list(_batches(study))
-    for rows, settings in batches:
+    for rows, settings in _batches(study):
         try:
             record(rows, _theory(study.task, settings))
         except NoAnswer as error:
@@ -76,7 +75,7 @@ def run_study(
     if "n" in study.axes | study.fixed and "mse" in found:
         given = {"executor": executor, "n_jobs": n_jobs, "progress": progress}
         how = _pick(study.fixed, RUN_KEYS) | {k: v for k, v in given.items() if v is not None}
-        for rows, settings in batches:
+        for rows, settings in _batches(study):
             searched = {key: found[key][rows] for key in ("delta", "l1", "l2") if key in found}
             answered = np.isfinite(found["mse"][rows])
             if answered.any():
