@@ -98,7 +98,7 @@ def simulate(
     --------
     >>> import boxenet as be
     >>> model = be.Model(be.priors.Bernoulli(0.1), delta=0.7, snr=0.5, eps2=0.1)
-    >>> r = be.simulate(model, l1=0.26, l2=[0.05, 0.73], lower=0, upper=1, n=2000, trials=50)
+    >>> r = be.simulate(model, l1=0.26, l2=[0.1, 0.73], lower=0, upper=1, n=2000, trials=50)
     >>> r.mse.mean.round(2), r.mse.samples.shape
     (array([0.09, 0.07]), (2, 50))
     """
