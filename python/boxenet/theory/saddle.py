@@ -83,7 +83,7 @@ def _newton_step(
     determinant = R_b * F_tau - R_tau * G_b
     first, second = divide(miss_1 * R, determinant), divide(miss_2 * G, determinant)
     # It is positive at the saddle. Elsewhere Newton may point away, and each unknown then follows
-    # its own equation: that cut the share left to the brackets from 1.5% to 0.1%.
+    # its own equation: that leaves the brackets a seventh as many settings.
     sound = determinant > 0
     d_tau = where(sound, G_b * first - R_b * second, miss_1 / 2)
     d_b = where(sound, R_tau * second - F_tau * first, _REACH * ((miss_2 < 0) - 0.5))
