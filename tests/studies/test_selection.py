@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from boxenet.studies.selection import selection_table
+from boxenet import ReweightedLasso
+from boxenet.studies.selection import ALPHAS, COEFFICIENTS, fits, selection_table
 
 
 def test_concave_penalties_find_the_support_where_the_lasso_does_not():
@@ -10,6 +11,17 @@ def test_concave_penalties_find_the_support_where_the_lasso_does_not():
     # Means over the rows of an independent computation with 400 runs; 0.1 is three standard errors.
     for name, rate in {"lasso": 0.40, "adaptive": 0.86, "scad": 0.855, "exponential": 0.89}.items():
         assert np.mean([row[name] for row in table]) == pytest.approx(rate, abs=0.1)
+
+
+def test_the_table_is_about_the_public_estimator():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 8))
+    y = X @ COEFFICIENTS + 3 * rng.standard_normal(60)
+    model = ReweightedLasso(fit_intercept=False, standardize=False, alphas=ALPHAS)
+    choices = [(lambda t, a, g: a, None), ("adaptive", None), ("scad", None), ("exponential", 0.5)]
+    for coef, (penalty, gamma) in zip(fits(X, y), choices, strict=True):
+        model.set_params(penalty=penalty, gamma=gamma).fit(X, y)
+        assert coef == pytest.approx(model.coef_, abs=1e-4)
 
 
 def test_the_seed_fixes_the_table():

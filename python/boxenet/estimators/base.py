@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from boxenet._checks import Floats, box, numeric, reals
+from boxenet._checks import Floats, numeric, reals
 from boxenet.estimators.settings import Settings, flag, per_column
 from boxenet.estimators.table import Matrix, Table
 from boxenet.solvers import Solution
@@ -67,13 +67,9 @@ class BoxRegressor(RegressorMixin, BaseEstimator):
         )
 
     def _settings(self, labels: Sequence[Hashable], standardize: Any) -> Settings:
-        lower, upper = box(
-            per_column("lower", self.lower, -np.inf, labels),
-            per_column("upper", self.upper, np.inf, labels),
-        )
         return Settings(
-            lower=lower,
-            upper=upper,
+            lower=per_column("lower", self.lower, -np.inf, labels),
+            upper=per_column("upper", self.upper, np.inf, labels),
             l1_weights=per_column("l1_weights", self.l1_weights, 1.0, labels, 0),
             l2_weights=per_column("l2_weights", getattr(self, "l2_weights", None), 1.0, labels, 0),
             total=getattr(self, "total", None),

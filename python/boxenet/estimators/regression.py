@@ -67,11 +67,11 @@ class Regression:
         return column_scales(squared_norms(centred, self.mass) / self.mass, self.curvature)
 
     @cached_property
-    def l1_weights(self) -> Floats:
+    def l1_weights(self) -> Floats | float:
         return self.settings.l1_weights * self.scale
 
     @cached_property
-    def l2_weights(self) -> Floats:
+    def l2_weights(self) -> Floats | float:
         return self.settings.l2_weights * self.scale**2
 
     def penalties(self, alpha: Any, l1_ratio: float) -> dict[str, Any]:

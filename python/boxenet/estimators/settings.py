@@ -15,26 +15,26 @@ PerColumn = ArrayLike | Mapping[Any, float] | None
 
 @dataclass(frozen=True)
 class Settings:
-    """Each array is 0-dimensional or has one entry per column."""
+    """The box and each weight are one number, or one per column."""
 
-    lower: Floats
-    upper: Floats
-    l1_weights: Floats
-    l2_weights: Floats
-    total: float | None
-    fit_intercept: bool
-    standardize: bool
-    tol: float
-    max_iter: int | None
-    n_jobs: int | None
+    lower: Floats | float = -np.inf
+    upper: Floats | float = np.inf
+    l1_weights: Floats | float = 1.0
+    l2_weights: Floats | float = 1.0
+    total: float | None = None
+    fit_intercept: bool = True
+    standardize: bool = False
+    tol: float = 1e-8
+    max_iter: int | None = None
+    n_jobs: int | None = None
 
 
 def per_column(
     name: str, value: Any, default: float, labels: Sequence[Hashable], least: float = -np.inf
-) -> Floats:
+) -> Floats | float:
     """A number, a sequence, or a dict or Series by column label, as an array in column order."""
     if value is None:
-        return np.array(default)
+        return default
     if hasattr(value, "keys"):
         given = dict(value)
         positional = not isinstance(value, Mapping) and list(given) == list(range(len(labels)))
@@ -44,7 +44,7 @@ def per_column(
     array = reals(name, value, least, infinite=True)
     if array.ndim and array.shape != (len(labels),):
         raise ValueError(f"{name} has shape {array.shape}, but X has {len(labels)} columns")
-    return array
+    return array if array.ndim else float(array)
 
 
 def _refuse_unknown(name: str, given: Mapping[Any, float], labels: Sequence[Hashable]) -> None:

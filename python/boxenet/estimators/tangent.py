@@ -53,8 +53,18 @@ class Tangents:
         """One row of coefficients for each of `alphas`."""
         coefs = self.first.coef
         for _ in range(self.steps):
-            weights = self.weights(coefs, alphas)
-            coefs = np.array([self.problem.solve(1.0, 1.0, l1_weights=w).x for w in weights])
+            coefs = self._lassos(self.weights(coefs, alphas), alphas)
+        return coefs
+
+    def _lassos(self, weights: Floats, alphas: Floats) -> Floats:
+        """One weighted lasso for each row of `weights`: a plain path if they only scale."""
+        if alphas[-1] > 0:
+            shares = alphas / alphas[0]
+            if np.allclose(weights, np.outer(shares, weights[0]), rtol=1e-14, atol=0):
+                return self.problem.path(shares, 1.0, l1_weights=weights[0])
+        coefs = np.zeros(weights.shape)
+        for k, row in enumerate(weights):
+            coefs[k] = self.problem.solve(1.0, 1.0, l1_weights=row, x0=coefs[k - 1]).x
         return coefs
 
     def solve(self, alpha: float) -> Solution:
@@ -103,8 +113,8 @@ class Tangents:
 def _least(holds: Callable[[Floats], NDArray[np.bool_]]) -> float:
     """To four digits, the least alpha that meets a condition which all larger ones meet too."""
     low, high = -128.0, 128.0
-    for _ in range(8):
-        exponents = low + (high - low) / 8 * np.arange(1, 9)
+    for _ in range(5):
+        exponents = low + (high - low) / 32 * np.arange(1, 33)
         with np.errstate(over="ignore"):
             found = holds(10**exponents)
         if not found.any():

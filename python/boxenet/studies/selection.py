@@ -1,26 +1,27 @@
 """How often each penalty finds exactly the true variables of a small regression."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
 from boxenet._checks import Floats, whole
-from boxenet.estimators import ReweightedLasso
+from boxenet.estimators.concave import concave
+from boxenet.estimators.first_estimate import first_estimate
+from boxenet.estimators.folds import split
+from boxenet.estimators.regression import Regression
+from boxenet.estimators.settings import Settings
+from boxenet.estimators.table import Table
+from boxenet.estimators.tangent import Tangents
 
 COEFFICIENTS = np.array([3, 1.5, 0, 0, 2, 0, 0, 0])
 CORRELATION = 0.5
 ROWS_AND_NOISE = ((60, 1.0), (100, 3.0), (200, 3.0), (1000, 3.0))
-
-
-def _constant_slope(t: Floats, alpha: float, gamma: float) -> Any:
-    return alpha
-
-
-_PENALTIES: dict[str, dict[str, Any]] = {
-    "lasso": {"penalty": _constant_slope},
-    "adaptive": {"penalty": "adaptive"},
-    "scad": {"penalty": "scad"},
-    "exponential": {"penalty": "exponential", "gamma": 0.5},
+ALPHAS = 100
+PENALTIES = {
+    "lasso": concave(lambda t, alpha, gamma: alpha, None),
+    "adaptive": concave("adaptive", None),
+    "scad": concave("scad", None),
+    "exponential": concave("exponential", 0.5),
 }
 
 
@@ -44,18 +45,24 @@ def selection_table(runs: int = 400, seed: int = 0) -> list[dict[str, float]]:
     runs, seed = whole("runs", runs), whole("seed", seed, 0)
     places = np.arange(len(COEFFICIENTS))
     mixing = np.linalg.cholesky(CORRELATION ** np.abs(places[:, None] - places)).T
-    estimators = {
-        name: ReweightedLasso(fit_intercept=False, standardize=False, n_jobs=1, **choice)
-        for name, choice in _PENALTIES.items()
-    }
     table = []
     for m, sigma in ROWS_AND_NOISE:
-        rng = np.random.default_rng([seed, m])
-        found = dict.fromkeys(estimators, 0)
+        rng, found = np.random.default_rng([seed, m]), np.zeros(len(PENALTIES))
         for _ in range(runs):
             X = rng.standard_normal((m, len(places))) @ mixing
             y = X @ COEFFICIENTS + sigma * rng.standard_normal(m)
-            for name, estimator in estimators.items():
-                found[name] += np.array_equal(estimator.fit(X, y).support_, COEFFICIENTS != 0)
-        table.append({"m": m, "sigma": sigma} | {name: k / runs for name, k in found.items()})
+            found += [np.array_equal(coef != 0, COEFFICIENTS != 0) for coef in fits(X, y)]
+        shares = dict(zip(PENALTIES, (found / runs).tolist(), strict=True))
+        table.append({"m": m, "sigma": sigma} | shares)
     return table
+
+
+def fits(X: Floats, y: Floats) -> Iterator[Floats]:
+    """`ReweightedLasso`'s coefficients for each penalty, from one shared first estimate."""
+    table = Table(X, y, None)
+    problem = Regression(table, Settings(fit_intercept=False, n_jobs=1))
+    first = first_estimate(problem, lambda: split(5, table, None))
+    for penalty in PENALTIES.values():
+        tangents = Tangents(problem, first, penalty, steps=1)
+        coefs = tangents.path(tangents.grid(ALPHAS))
+        yield coefs[tangents.bic(coefs).argmin()]
