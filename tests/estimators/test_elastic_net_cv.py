@@ -77,6 +77,15 @@ def test_the_grid_spans_the_ridge_where_l1_does_nothing(shape, unit):
     assert errors.min() < 0.9 * errors[0]
 
 
+@pytest.mark.parametrize("units", [(1, 1e4), (1, 1e9), (1e-6, 1)])
+@pytest.mark.parametrize("standardize", [False, True])
+def test_large_units_of_y_do_not_leave_the_ridge_in_charge(units, standardize):
+    X, y = regression()
+    plain = BoxElasticNetCV(standardize=standardize).fit(X, y).score(X, y)
+    X, y = X * units[0], y * units[1]
+    assert BoxElasticNetCV(standardize=standardize).fit(X, y).score(X, y) > plain - 0.01
+
+
 def test_one_standard_error_rule():
     X, y = regression()
     least, simple = (BoxElasticNetCV(rule=rule).fit(X, y) for rule in ("min", "1se"))

@@ -100,6 +100,12 @@ def test_units_do_not_change_the_choice(seed, penalty, n):
     assert_allclose(scaled.coef_ * units / unit, plain.coef_, atol=1e-3)
 
 
+def test_a_gamma_far_below_every_coefficient_is_least_squares():
+    X, y = selection(60)
+    fit = ReweightedLasso(gamma=1e-9).fit(X, y)
+    assert_allclose(fit.coef_, LinearRegression().fit(X, y).coef_, atol=1e-4)
+
+
 def test_the_chosen_settings_repeat_the_fit():
     X, y = selection(60)
     fit = ReweightedLasso().fit(X, y)

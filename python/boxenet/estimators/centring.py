@@ -12,7 +12,7 @@ from sklearn.utils import assert_all_finite
 
 from boxenet._checks import Floats
 from boxenet._machine import require_memory
-from boxenet.estimators.table import Indices, Matrix
+from boxenet.estimators.table import Indices, Matrix, weighted_sums
 
 # A column whose range is within this many roundings of its values is constant.
 _ROUNDINGS = 4
@@ -53,8 +53,7 @@ def weigh(X: Matrix, rows: Indices | None, weights: Floats | None, centre: bool)
 def _dense_mean(X: Floats, weights: Floats | None) -> Floats:
     shares = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
     with np.errstate(invalid="ignore"):
-        # einsum converts float32 piece by piece, where @ would convert all of X first.
-        mean = shares @ X if X.dtype == shares.dtype else np.einsum("i,ij->j", shares, X)
+        mean = weighted_sums(X, shares)
     if not np.isfinite(mean).all():
         assert_all_finite(X, input_name="X")
     return mean

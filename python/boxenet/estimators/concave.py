@@ -75,7 +75,8 @@ def _checked(function: Slope) -> Slope:
     def slope(t: Floats, alpha: Any, gamma: float) -> Floats:
         sizes = np.broadcast_to(t, (len(alpha), t.shape[-1]))
         pairs = zip(sizes, alpha[:, 0].tolist(), strict=True)
-        slopes = [function(row, value, gamma) for row, value in pairs]
+        with np.errstate(divide="ignore"):
+            slopes = [function(row, value, gamma) for row, value in pairs]
         weights = reals("the result of penalty", slopes, 0, infinite=True)
         if weights.shape[1:] not in ((), sizes.shape[1:]):
             raise ValueError(

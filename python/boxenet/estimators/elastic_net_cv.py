@@ -31,8 +31,9 @@ class BoxElasticNetCV(BoxRegressor):
         single path and refuses `total`.
     rule : {"min", "1se"}
         Take the least error or, at its `l1_ratio`, the largest alpha within one standard error.
-    eps : float
-        Ratio of the smallest alpha to the largest.
+    eps : float, optional
+        Ratio of the smallest alpha to the largest. By default 1e-3, or less where the ridge term
+        would still smother the fit, as it does when y has large units.
     lower, upper, l1_weights, l2_weights, total, fit_intercept, standardize, tol, max_iter
         As in `BoxElasticNet`.
     n_jobs : int, optional
@@ -68,7 +69,7 @@ class BoxElasticNetCV(BoxRegressor):
         alphas: ArrayLike = 100,
         cv: Any = 5,
         rule: str = "min",
-        eps: float = 1e-3,
+        eps: float | None = None,
         lower: PerColumn = -np.inf,
         upper: PerColumn = np.inf,
         l1_weights: PerColumn = None,
@@ -106,7 +107,7 @@ class BoxElasticNetCV(BoxRegressor):
         """Choose the penalty, then fit all rows. `groups` goes to the splitter."""
         ratios = reals("l1_ratio", self.l1_ratio, 0, 1).ravel()
         rule = choice("rule", self.rule, ("min", "1se"))
-        eps = real("eps", self.eps, 0, 1, positive=True)
+        eps = None if self.eps is None else real("eps", self.eps, 0, 1, positive=True)
         alphas = given_alphas(self.alphas)
         problem = Regression(*self._read(X, y, sample_weight, self.standardize))
         if isinstance(alphas, int):

@@ -17,7 +17,7 @@ import scipy.sparse as sp
 from boxenet._checks import Floats
 from boxenet.estimators.centring import squared_norms, weigh
 from boxenet.estimators.settings import Settings
-from boxenet.estimators.table import Indices, Matrix, Table, products
+from boxenet.estimators.table import Indices, Matrix, Table, products, weighted_sums
 from boxenet.solvers import Centred, Solution, largest_l1, path, solve
 
 
@@ -95,12 +95,21 @@ class Regression:
         """The intercept that goes with `coefs`, or with each of its rows."""
         return self.y_mean - coefs @ self.columns.mean
 
+    def fitted(self, coefs: Floats) -> Floats:
+        """A·θ, with one column for each row θ of `coefs`."""
+        fitted = products(self.columns.matrix, coefs)
+        if self.columns.remainder is not None:
+            fitted -= np.outer(self.root_weights, coefs @ self.columns.remainder)
+        return fitted
+
     def residuals(self, coefs: Floats) -> Floats:
         """√w·(y - prediction), with one column for each row of `coefs`."""
-        residuals = self.y[:, None] - products(self.columns.matrix, coefs)
-        if self.columns.remainder is not None:
-            residuals += np.outer(self.root_weights, coefs @ self.columns.remainder)
-        return residuals
+        fitted = self.fitted(coefs)
+        return np.subtract(self.y[:, None], fitted, out=fitted)
+
+    def pulls(self) -> Floats:
+        """How fast the squared error falls as each coefficient leaves 0."""
+        return weighted_sums(self.columns.matrix, self.y) / self.mass
 
     def with_intercept(self, chosen: Indices) -> Matrix:
         """The chosen columns in float64, and then the intercept's if there is one."""

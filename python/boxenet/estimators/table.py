@@ -13,6 +13,8 @@ from boxenet._checks import Floats
 Matrix = Any
 Indices = NDArray[np.intp]
 
+_BLOCK_ENTRIES = 1 << 18
+
 
 @dataclass(frozen=True)
 class Table:
@@ -54,7 +56,16 @@ def products(X: Matrix, coefs: Floats) -> Floats:
     used = coefs.any(axis=0)
     if 2 * np.count_nonzero(used) < used.size:
         X, coefs = X[:, used], coefs[:, used]
-    return X @ coefs.T
+    if X.dtype == coefs.dtype:
+        return X @ coefs.T
+    # One product would first convert all of a float32 X.
+    blocks = np.array_split(X, 1 + X.size // _BLOCK_ENTRIES)
+    return np.concatenate([block @ coefs.T for block in blocks])
+
+
+def weighted_sums(X: Matrix, weights: Floats) -> Floats:
+    """weights @ X in float64. einsum converts a float32 X piece by piece."""
+    return weights @ X if X.dtype == weights.dtype else np.einsum("i,ij->j", weights, X)
 
 
 def as_dense(X: Matrix) -> Floats:

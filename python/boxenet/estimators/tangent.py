@@ -4,9 +4,9 @@ minimise  |y - Xθ|²/2m + Σ P′(|θ°_j|, alpha, gamma)·|θ_j|
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from boxenet._checks import Floats
@@ -24,6 +24,7 @@ from boxenet.solvers import Solution
 # coefficient, which lets every column in. It starts at most _WIDEST times higher.
 _FAINTEST = 0.05
 _WIDEST = 1e8
+_FARTHEST = 30
 
 
 class Tangents:
@@ -34,6 +35,8 @@ class Tangents:
     ) -> None:
         self.problem, self.first, self.slope, self.steps = problem, first, penalty.slope, steps
         self.gamma = penalty.gamma or first.gamma
+        # Far past a gamma in the units of θ, a slope may underflow to 0.
+        self.reach = _FARTHEST * self.gamma if penalty.gamma_has_units else np.inf
 
     def weights(self, coefs: Floats, alphas: Floats) -> Floats:
         """The l1 weights in the units of X, one row per alpha, at `coefs` or at its rows."""
@@ -82,11 +85,11 @@ class Tangents:
         curvature = (problem.curvature / problem.scale**2)[problem.curvature > 0]
         norm = np.sqrt(np.median(curvature)) if curvature.size else 1.0
         noise = self.first.noise / np.sqrt(observations(problem))
-        stderr, faint = np.array([noise / norm]), _FAINTEST * noise * norm
+        stderr, faint = np.array([min(noise / norm, self.reach)]), _FAINTEST * noise * norm
         low = _least(lambda alphas: self.slope(stderr, alphas[:, None], self.gamma)[:, 0] >= faint)
         if not np.isfinite(low):
             raise ValueError("penalty must grow with alpha for alpha to be chosen from the data")
-        pulls = np.abs(problem.columns.matrix.T @ problem.y) / problem.mass
+        pulls = np.abs(problem.pulls())
         pulls[np.broadcast_to(problem.l1_weights == 0, problem.n)] = 0
         high = _least(lambda alphas: (self.weights(self.first.coef, alphas) >= pulls).all(axis=1))
         return np.geomspace(np.clip(high, low / _FAINTEST**2, low * _WIDEST), low, count)
@@ -110,7 +113,7 @@ class Tangents:
         return np.where(k <= max(m / 2, k.min()), score + 2 * choices, np.inf)
 
 
-def _least(holds: Callable[[Floats], NDArray[np.bool_]]) -> float:
+def _least(holds: Callable[[Floats], Any]) -> float:
     """To four digits, the least alpha that meets a condition which all larger ones meet too."""
     low, high = -128.0, 128.0
     for _ in range(5):
