@@ -5,8 +5,8 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from boxenet._checks import choice
+from boxenet.simulation.results import METRICS
 
-METRICS = ("mse", "on_support", "off_support", "symbol_error")
 LABELS = {
     "mse": "mean squared error",
     "on_support": "on-support rate",

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from boxenet import plot
 from boxenet._files import atomic_write
-from boxenet.plot.axes import LABELS, METRICS
+from boxenet.plot.axes import LABELS
+from boxenet.simulation.results import METRICS
 from boxenet.studies.results import Results
 
 _STYLE: dict[Any, Any] = {

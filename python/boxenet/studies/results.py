@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxenet._files import atomic_write
-from boxenet.studies.study import METRICS, WORD_KEYS, Study
+from boxenet.simulation.results import METRICS
+from boxenet.studies.study import WORD_KEYS, Study
 from boxenet.studies.tables import jsonable, write_csv
 
 VERSION = 1

@@ -19,7 +19,6 @@ from boxenet.studies.models import MODEL_KEYS
 VERSION = 1
 MOST_ROWS = 1_000_000
 
-METRICS = ("mse", "on_support", "off_support", "symbol_error")
 
 ESTIMATOR_KEYS = ("l1", "l2", "lower", "upper", "threshold")
 TASKS = {
