@@ -102,9 +102,11 @@ Output solve_along(const py::object& matrix, const Doubles& y, Output x, const D
   const int threads = settings[3].cast<int>();
   std::vector<Outcome> outcomes(order.size());
   std::vector<PathPoint> points;
+  const auto weights = terms[2].cast<Doubles>();
   for (Index i = 0; i < order.size(); ++i) {
     const Index k = order.at(i);
-    points.push_back({l1.at(k), l2.at(k), x.mutable_data(k), &outcomes[k]});
+    points.push_back({l1.at(k), l2.at(k), weights.ndim() == 2 ? weights.data(k) : nullptr,
+                      x.mutable_data(k), &outcomes[k]});
   }
   without_gil([&] { solve_path(*make(0, threads), y.data(), penalty, options, points); });
   return table_of(outcomes);

@@ -3,6 +3,7 @@
 #include "core/threads.hpp"
 #include "design/packed.hpp"
 #include "design/products.hpp"
+#include "design/shadow.hpp"
 
 namespace boxenet {
 namespace {
@@ -20,19 +21,34 @@ struct Parts {
   Index lines, count;
 };
 
-// The Gram matrix of a's columns, packed one band of rows at a time by pack(top, band, buffer).
-template <class S, class T, class Pack>
-void banded_gram(View<const T> a, Pack&& pack, Slab<double>& gram, int threads) {
-  const Index height = std::min<Index>(a.rows, 4096 / sizeof(S));
-  Slab<S> buffer(height, a.columns);
-  gram.reserve(a.columns, a.columns);
-  clear_products(0, a.columns, gram);
-  for (Index top = 0; top < a.rows; top += height) {
+// The Gram matrix of `size` lines, packed one band at a time by pack(first, count, buffer).
+template <class S, class Pack>
+void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int threads) {
+  const Index height = std::min<Index>(depth, 4096 / sizeof(S));
+  Slab<S> buffer(height, size);
+  gram.reserve(size, size);
+  clear_products(0, size, gram);
+  for (Index top = 0; top < depth; top += height) {
     if (top > 0) check_interrupt();
-    const View<const T> band = a.block(top, 0, std::min(height, a.rows - top), a.columns);
-    pack(top, band, buffer);
-    add_products(buffer, band.rows, 0, a.columns, gram, threads);
+    const Index count = std::min(height, depth - top);
+    pack(top, count, buffer);
+    add_products(buffer, count, 0, size, gram, threads);
   }
+}
+
+// Row k of `out` becomes column j = columns[k] of a, times scales[j].
+template <class T>
+void gather_across(View<const T> a, const Index* columns, const double* scales, Index count,
+                   Slab<double>& out) {
+  const Index band = a.transposed ? 1 : 8, down = a.transposed ? a.stride : 1;
+  for (Index top = 0; top < a.rows; top += band) {
+    const Index height = std::min(band, a.rows - top);
+    for (Index k = 0; k < count; ++k) {
+      const T* from = &a(top, columns[k]);
+      for (Index i = 0; i < height; ++i) out(k, top + i) = from[i * down] * scales[columns[k]];
+    }
+  }
+  clear_padding(out, count, 0, a.rows);
 }
 
 // Rows this short are multiplied where they lie, which for 64 × 32 took a quarter of the time.
@@ -175,25 +191,31 @@ void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
   if (a_.transposed && n <= kNarrow) return narrow_gram(a_, gram);
   std::vector<double> scales;
-  const auto pack = [&](Index, View<const T> band, auto& buffer) {
-    gather(band, nullptr, scales.empty() ? nullptr : scales.data(), n, buffer, 0, threads);
+  const auto pack = [&](Index top, Index count, auto& buffer) {
+    gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, buffer,
+           0, threads);
   };
-  if (precision == Precision::kDouble) return banded_gram<double>(a_, pack, gram, threads);
+  if (precision == Precision::kDouble) return banded_gram<double>(m, n, pack, gram, threads);
   std::transform(norms, norms + n, std::back_inserter(scales), packing_scale<Short>);
-  banded_gram<Short>(a_, pack, gram, threads);
+  banded_gram<Short>(m, n, pack, gram, threads);
   for (Index j = 0; j < n; ++j) scales[j] = norms[j] / std::sqrt(std::max(gram(j, j), 1.0));
   rescale_products(0, n, scales.data(), gram);
 }
 
 template <class T>
 void DenseDesign<T>::row_gram(const double* scales, Slab<double>& gram) const {
-  const auto pack = [&](Index top, View<const T> band, Slab<double>& buffer) {
-    gather(band, nullptr, nullptr, m, buffer, 0, threads);
-    for (Index i = 0; i < m; ++i) {
-      for (Index j = 0; j < band.rows; ++j) buffer(j, i) *= scales[top + j];
-    }
+  const Indices used = support(scales, n);
+  const auto pack = [&](Index first, Index count, Slab<double>& buffer) {
+    gather_across(a_, &used[first], scales, count, buffer);
   };
-  banded_gram<double>(a_.t(), pack, gram, threads);
+  banded_gram<double>(length(used), m, pack, gram, threads);
+}
+
+template <class T>
+std::unique_ptr<Shadow> DenseDesign<T>::shadow(const double* norms) const {
+  // A matrix that fits in cache is quick to read as it is, and with many rows the bound is loose.
+  if (1.0 * m * n * sizeof(T) < 2e6 || m > 20000) return nullptr;
+  return std::make_unique<ShortShadow>(a_, norms, threads);
 }
 
 template <class T>

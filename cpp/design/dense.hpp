@@ -25,6 +25,7 @@ class DenseDesign final : public Design {
   std::unique_ptr<Columns> columns(Precision precision) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;
+  std::unique_ptr<Shadow> shadow(const double* norms) const override;
   bool is_dense() const override { return true; }
   double pass_cost() const override;
 

@@ -33,6 +33,13 @@ class Columns : public Curvature {
   virtual double product_cost() const = 0;  // of one such entry
 };
 
+class Shadow {
+ public:
+  virtual ~Shadow() = default;
+  virtual void correlate(const double* residual, double* correlation) const = 0;
+  virtual double error() const = 0;  // a bound, relative to |a_j|·|r|
+};
+
 // residual -= A·step, then correlation = Aᵀ·residual. A null step or correlation is skipped.
 struct Move {
   const double* step;
@@ -69,6 +76,9 @@ class Design {
   virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;
   // The upper triangle of A·diag(scales)²·Aᵀ.
   virtual void row_gram(const double* scales, Slab<double>& gram) const = 0;
+
+  // Null unless one would be much quicker to read than the design.
+  virtual std::unique_ptr<Shadow> shadow(const double* /*norms*/) const { return nullptr; }
 
   virtual bool is_dense() const = 0;
   virtual double pass_cost() const = 0;

@@ -12,12 +12,6 @@ namespace {
 constexpr double kEntriesForThreads = 4e5, kProductsForThreads = 2e7;
 
 template <class S>
-Index padded(Index rows) {
-  constexpr Index kLine = 64 / sizeof(S);
-  return (rows + kLine - 1) / kLine * kLine;
-}
-
-template <class S>
 S rounded(double value) {
   if constexpr (std::is_same_v<S, double>) return value;
   // Adding 1.5·2⁵² leaves the nearest integer in the low bits.
@@ -110,9 +104,7 @@ void gather(View<const T> a, const Index* columns, const double* scales, Index c
       }
     });
   }
-  for (Index k = first; k < first + count; ++k) {
-    std::fill(out.column(k) + a.rows, out.column(k) + padded<S>(a.rows), S{0});
-  }
+  clear_padding(out, a.rows, first, count);
 }
 
 // A tile's wide side stays in the first-level cache, and a block of columns in the second.

@@ -19,6 +19,20 @@ inline constexpr double kShortNorm = 32000;
 // Beyond this many rows, rounding could add enough to a norm to overflow.
 inline constexpr Index kMostShortRows = 1 << 28;
 
+// Packed columns are read in whole cache lines.
+template <class S>
+Index padded(Index rows) {
+  constexpr Index kLine = 64 / sizeof(S);
+  return (rows + kLine - 1) / kLine * kLine;
+}
+
+template <class S>
+void clear_padding(Slab<S>& packed, Index rows, Index first, Index count) {
+  for (Index k = first; k < first + count; ++k) {
+    std::fill(packed.column(k) + rows, packed.column(k) + padded<S>(rows), S{0});
+  }
+}
+
 // Column `first + k` of `out` becomes a(·, columns[k])·scales[k], with zeros up to the end of its
 // last cache line. Null `columns` means all of them, and null `scales` means 1.
 template <class T, class S>

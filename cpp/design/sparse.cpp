@@ -105,6 +105,7 @@ void SparseDesign::row_gram(const double* scales, Slab<double>& gram) const {
   std::vector<double> cross(m);
   double along_squared = 0;
   for (Index j = 0; j < n; ++j) {
+    if (scales[j] == 0) continue;
     const SparseColumn a = column(j);
     const double weight = scales[j] * scales[j];
     for (Index k = 0; k < a.count; ++k) a.add(weight * a.values[k], gram.column(a.rows[k]));

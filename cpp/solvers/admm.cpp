@@ -37,24 +37,13 @@ Admm::Admm(const Matrix& matrix, const SmallerGram& gram)
 void Admm::set_step(double rho) {
   for (double& entry : u_) entry *= rho_ / rho;
   rho_ = rho;
-  const bool factored = factor_.reset(gram_.size, [&](Index j, double* column) {
-    for (Index i = j; i < gram_.size; ++i) column[i] = gram_.entries(j, i);
-    column[j] += rho;
-  });
-  if (!factored) set_step(100 * rho);
+  if (!factor_.reset_shifted(gram_.entries, gram_.size, rho)) set_step(100 * rho);
 }
 
 void Admm::solve(State& state, const Penalty& penalty, const Options& options) {
   if (state.finished(options)) return;
   start(state, penalty);
-  Reals best(state.x, state.x + design_.n);
-  double best_objective = state.certificate.objective;
-  const auto move_to = [&](const Reals& point) {
-    for (Index j = 0; j < design_.n; ++j) state.step[j] = point[j] - state.x[j];
-    std::copy(point.begin(), point.end(), state.x);
-    state.advance(penalty);
-  };
-
+  Best best(state);
   const Index first_iter = state.n_iter;
   for (Index next_polish = 0; !state.finished(options);) {
     for (Index k = 0; k < kCheckInterval && state.n_iter < options.max_iter; ++k, ++state.n_iter) {
@@ -62,22 +51,17 @@ void Admm::solve(State& state, const Penalty& penalty, const Options& options) {
       update_z(penalty);
       check_interrupt();
     }
-    move_to(z_);
+    state.move_to(z_.data(), penalty);
     const Index done = state.n_iter - first_iter;
     const bool settled = pattern_has_settled(penalty) || done >= 4 * next_polish + 100;
     if (settled && done >= next_polish && !state.finished(options)) {
       polish(state, penalty, options);
       next_polish = done + std::max(2 * kCheckInterval, done / 2);
     }
-    if (state.certificate.objective < best_objective) {
-      best_objective = state.certificate.objective;
-      best.assign(state.x, state.x + design_.n);
-    }
-    if (!state.finished(options) && done >= kCheckInterval << (changes_of_step_ / 2))
-      adapt_step(penalty);
+    best.watch(state);
+    if (!state.finished(options) && done >= kCheckInterval << (changes_of_step_ / 2)) adapt_step();
   }
-  if (state.certificate.gap > options.tol && best_objective < state.certificate.objective)
-    move_to(best);
+  best.restore(state, penalty, options);
 }
 
 // Each x is found as a change from the starting point, whose residual is known.
@@ -129,7 +113,7 @@ void Admm::update_z(const Penalty& penalty) {
 }
 
 // Balances the two residuals, each relative to its own variable.
-void Admm::adapt_step(const Penalty&) {
+void Admm::adapt_step() {
   double primal = 0, dual = 0, z_size = 0, u_size = 0;
   for (Index j = 0; j < design_.n; ++j) {
     const double weight = matrix_.squares[j];
@@ -163,7 +147,7 @@ void Admm::polish(State& state, const Penalty& penalty, const Options& options) 
   selection_.rank(matrix_, state, state.correlation.data(), penalty, {});
   selection_.choose(gram_.size);
   const Index size = length(selection_.entering);
-  if (size == 0 || size > std::min(WorkingSet::kLargestGram, 3 * gram_.size + 100)) return;
+  if (size == 0 || size > std::min(kLargestGram, 3 * gram_.size + 100)) return;
   set_.open(matrix_, Precision::kDouble);
   set_.add(selection_.entering);
   set_.form_gram();

@@ -27,7 +27,7 @@ class Admm {
   void start(const State& state, const Penalty& penalty);
   void update_x();
   void update_z(const Penalty& penalty);
-  void adapt_step(const Penalty& penalty);
+  void adapt_step();
   bool pattern_has_settled(const Penalty& penalty);
   void polish(State& state, const Penalty& penalty, const Options& options);
 

@@ -76,13 +76,20 @@ double best_multiplier(const Iterate& at, const Penalty& penalty, const Field& c
   if (!penalty.total) return 0;
   // Each coefficient is optimal for an interval of ν. Take the middle of what they share.
   const double noise = 0.5 * correlation_noise(at.residual_squared, at.target_squared);
-  double least = -kInfinity, most = kInfinity;
+  double least = -kInfinity, most = kInfinity, least_norm = 0, most_norm = 0;
   for (Index j = 0; j < at.n; ++j) {
     const Interval held = penalty[j].balance(at.x[j]);
-    least = std::max(least, at.correlation[j] - held.high - noise * column_norms[j]);
-    most = std::min(most, at.correlation[j] - held.low + noise * column_norms[j]);
+    const double norm = column_norms[j];
+    const double low = at.correlation[j] - held.high - noise * norm,
+                 high = at.correlation[j] - held.low + noise * norm;
+    if (low > least) least = low, least_norm = norm;
+    if (high < most) most = high, most_norm = norm;
   }
-  return std::isfinite(least + most) ? 0.5 * (least + most) : clip(0, least, most);
+  if (!std::isfinite(least + most)) return clip(0, least, most);
+  // Where they disagree, the shorter column has the smaller rounding error.
+  const double share =
+      least > most && least_norm + most_norm > 0 ? least_norm / (least_norm + most_norm) : 0.5;
+  return (1 - share) * least + share * most;
 }
 
 }  // namespace boxenet

@@ -59,14 +59,23 @@ void Cholesky::solve(double* v) const {
   });
 }
 
-void Cholesky::append(double* row, double diagonal, double least_pivot) {
-  factor_.reserve(size_ + 1, size_ + 1, size_, size_);
+bool Cholesky::reset_shifted(const Slab<double>& upper, Index size, double shift) {
+  return reset(size, [&](Index j, double* column) {
+    for (Index i = j; i < size; ++i) column[i] = upper(j, i);
+    column[j] += shift;
+  });
+}
+
+bool Cholesky::append(double* row, double diagonal, double least_pivot) {
   forward(row);
+  const double pivot = diagonal - dot(row, row, size_), root = std::sqrt(pivot);
+  if (!(pivot >= least_pivot)) return false;
+  factor_.reserve(size_ + 1, size_ + 1, size_, size_);
   for (Index j = 0; j < size_; ++j) factor_(size_, j) = row[j];
-  const double root = std::sqrt(std::max(diagonal - dot(row, row, size_), least_pivot));
   factor_(size_, size_) = root;
   reciprocals_.resize(++size_);
   reciprocals_.back() = 1 / root;
+  return true;
 }
 
 // Rotations fold the lost column into those after it, as they move up and left.

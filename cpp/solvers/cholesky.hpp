@@ -20,9 +20,12 @@ class Cholesky {
     return factor(size);
   }
 
-  // Adds a last row: size() entries, which are overwritten, and a diagonal. A pivot below
-  // `least_pivot` is raised to it.
-  void append(double* row, double diagonal, double least_pivot);
+  // The same for an upper triangle, with `shift` added to its diagonal.
+  bool reset_shifted(const Slab<double>& upper, Index size, double shift);
+
+  // Adds a last row: size() entries, which are overwritten, and a diagonal. Returns false, and adds
+  // nothing, if the pivot would be below `least_pivot`.
+  bool append(double* row, double diagonal, double least_pivot);
   void remove(Index position);
   // v ← (LLᵀ)⁻¹v
   void solve(double* v) const;

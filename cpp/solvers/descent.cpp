@@ -16,6 +16,9 @@ constexpr double kRoughShare = 3e-2, kFairShare = 1e-4, kShortShare = 1e-10;
 // Sweeps are tried again once their last estimate has faded.
 constexpr double kForgetting = 0.95;
 
+// What Newton's method on the dual is expected to take.
+constexpr int kDualSteps = 4;
+
 constexpr int kMostIdleRounds = 6;
 constexpr double kLeastProgress = 1e-2;
 
@@ -28,36 +31,43 @@ bool Descent::prefers_whole_gram(const Design& design, Index sides) {
   if (design.n <= 48) return true;
   // A right-hand side that finds its own set costs about a dozen passes.
   const double per_pass = design.is_dense() ? 0.06 : 0.5;
-  return sides > 1 && design.n <= WorkingSet::kLargestGram / 2 &&
-         design.n * per_pass <= 12.0 * sides;
+  return sides > 1 && design.n <= kLargestGram / 2 && design.n * per_pass <= 12.0 * sides;
 }
 
 void Descent::open(const Matrix& matrix, Precision least) {
   matrix_ = &matrix;
   set_.open(matrix, least);
   regret_ = sweeps_cost_ = 0;
+  wants_dual_ = false;
   renew();
 }
 
 void Descent::renew() {
   best_objective_ = best_gap_ = expected_gain_ = kInfinity;
   idle_rounds_ = 0;
+  may_use_dual_ = true;
 }
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
                     const Forecast* forecast) {
+  if (state.source == State::Source::kShadow && state.finished(options)) state.advance(penalty);
   for (renew(); !state.finished(options); forecast = nullptr) {
     improve(state, penalty, options, forecast);
-    state.advance(penalty);
+    if (state.needs_pass) state.advance(penalty);
     if (!state.finished(options) || matrix_->design->pass_cost() > 1e4) check_interrupt();
   }
 }
 
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
+  may_use_dual_ &= penalty.l2 > 0 && !penalty.total;
+  if (wants_dual_ && may_use_dual_) return solve_dual(state, penalty, options);
   state.stalled = !watch_progress(state);
   if (state.stalled) return;
   const double share = choose_set(state, penalty, forecast);
+  if (state.source == State::Source::kShadow && !set_.is_whole()) {
+    set_.read_exactly(state, set_.sub.size() - length(selection_.entering));
+  }
   set_.sub.load(*matrix_, state, penalty);
   reload();
   const double gain = selection_.inside + selection_.outside;
@@ -78,6 +88,31 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
         sweeps_cost_ > 0);
   }
   set_.sub.store(state);
+  if (set_.precision() == Precision::kDouble && !penalty.total) spare_pass(state, penalty, options);
+}
+
+// Finds the new correlations without reading the whole design, where it can.
+void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options) {
+  const Design& design = *matrix_->design;
+  if (set_.is_whole()) {
+    const Iterate at = set_.sub.refresh();
+    if (state.may_infer(at.residual_squared, options.tol))
+      state.infer(at.correlation, at.residual_squared, penalty);
+  } else if (matrix_->shadow && 3 * set_.sub.size() < design.n) {
+    set_.screened_pass(state, penalty);
+  }
+}
+
+// Tried once for each penalty. Along a path it stays in use while it succeeds.
+void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
+  if (state.source != State::Source::kPass) state.advance(penalty);
+
+  dual_.solve(*matrix_, state, penalty, options);
+  if (kTrace) printf("dual -> gap %.1e it %ld\n", state.certificate.gap, state.n_iter);
+  Index free = 0;
+  for (Index j = 0; j < matrix_->design->n; ++j) free += penalty[j].is_free(state.x[j]);
+  wants_dual_ = state.certificate.gap <= options.tol && free > matrix_->design->m;
+  may_use_dual_ = false;
 }
 
 // Says whether another round is worth trying.
@@ -172,6 +207,11 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
     // A rate read from few sweeps is trusted only so far.
     const double sweeps_left = std::min(
         std::log(std::min(target / last, 0.5)) / std::log(std::min(rate, 0.999)), 5.0 * steps);
+    const Design& design = *matrix_->design;
+    wants_dual_ =
+        may_use_dual_ && steps >= 2 && sweep.free > 2 * design.m &&
+        spent + sweeps_left * sweep.cost > kDualSteps * DualNewton::step_cost(design, sweep.free);
+    if (wants_dual_) return steps;
     if (steps >= 2 && !rough && upgrade(sweep, sweeps_left, spent))
       return steps + pivot(goal.steps - steps);
   }

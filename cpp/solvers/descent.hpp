@@ -2,6 +2,7 @@
 // the matrix, and minimises on it by whichever means looks cheapest.
 #pragma once
 
+#include "solvers/dual_newton.hpp"
 #include "solvers/sweeps.hpp"
 #include "solvers/working_set.hpp"
 
@@ -35,6 +36,8 @@ class Descent {
   };
 
   void renew();
+  void spare_pass(State& state, const Penalty& penalty, const Options& options);
+  void solve_dual(State& state, const Penalty& penalty, const Options& options);
   bool watch_progress(const State& state);
   double choose_set(const State& state, const Penalty& penalty, const Forecast* forecast);
   Index minimise(Goal goal, const Forecast* forecast);
@@ -46,6 +49,8 @@ class Descent {
   WorkingSet set_;
   Selection selection_;
   Sweeper sweeper_;
+  DualNewton dual_;
+  bool may_use_dual_ = false, wants_dual_ = false;
 
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting last took over

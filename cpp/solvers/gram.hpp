@@ -6,6 +6,9 @@
 
 namespace boxenet {
 
+// No larger Gram matrix is formed unasked. With its factor, one of this size takes 400 MB.
+inline constexpr Index kLargestGram = 5000;
+
 class Gram final : public Curvature {
  public:
   Index size() const { return size_; }

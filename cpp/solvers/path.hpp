@@ -7,7 +7,8 @@ namespace boxenet {
 
 struct PathPoint {
   double l1, l2;
-  double* x;  // zeros, or for the first point a warm start; then the answer
+  const double* l1_weights;  // of this point alone, or null
+  double* x;                 // zeros, or for the first point a warm start; then the answer
   Outcome* outcome;
 };
 

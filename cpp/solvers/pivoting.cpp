@@ -1,6 +1,7 @@
 #include "solvers/pivoting.hpp"
 
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
 #include "core/threads.hpp"
@@ -10,7 +11,8 @@ namespace {
 
 // Added to the diagonal, relative to it. With dependent columns a step then runs along their null
 // space until a coefficient stops it, and no case needs to be told apart.
-constexpr double kDamping = 5e-14;
+// It grows if rounding still makes the matrix indefinite.
+constexpr double kLeastDamping = 5e-14, kDampingGrowth = 30;
 
 // A Gram matrix from 16-bit columns steers well enough above this relative pivot.
 constexpr double kLeastShortPivot = 1e-4;
@@ -23,6 +25,7 @@ constexpr int kMostRefinements = 4;
 void Pivoter::clear() {
   members_.clear();
   factor_.clear();
+  damping_ = kLeastDamping;
 }
 
 void Pivoter::forget(Index slot, Index last) {
@@ -80,7 +83,7 @@ Index Pivoter::minimise(Subproblem& sub, const Gram& gram, Index most_steps) {
 }
 
 double Pivoter::damping(const Subproblem& sub, Index slot) const {
-  return kDamping * (sub.square[slot] + sub.l2[slot]);
+  return damping_ * (sub.square[slot] + sub.l2[slot]);
 }
 
 double Pivoter::diagonal(const Subproblem& sub, Index slot) const {
@@ -116,38 +119,39 @@ void Pivoter::synchronise(const Subproblem& sub) {
 }
 
 void Pivoter::refactor(const Subproblem& sub) {
-  clear();
-  picked_.clear();
+  members_.clear();
   for (Index i = 0; i < sub.size(); ++i) {
     closed_[i] = sub.is_free(i);
-    if (closed_[i]) picked_.push_back(i);
+    if (closed_[i]) members_.push_back({i, sub.x[i], sub.l2[i]});
   }
-  const Index size = length(picked_);
-  const bool factored = factor_.reset(size, [&](Index j, double* column) {
-    const double* products = gram_->column(picked_[j]);
-    column[j] = diagonal(sub, picked_[j]);
-    for (Index i = j + 1; i < size; ++i) column[i] = products[picked_[i]];
-  });
-  needs_doubles_ |= !factored && gram_->precision() == Precision::kShort;
-  for (Index slot : picked_) {
-    if (factored) {
-      members_.push_back({slot, sub.x[slot], sub.l2[slot]});
-      watch_pivot(sub, length(members_) - 1);
-    } else if (!needs_doubles_) {
-      append(sub, slot, sub.x[slot]);
-      check_interrupt();
-    }
+  factor_members(sub);
+}
+
+void Pivoter::factor_members(const Subproblem& sub) {
+  const Index size = length(members_);
+  const auto fill = [&](Index j, double* column) {
+    const double* products = gram_->column(members_[j].slot);
+    column[j] = diagonal(sub, members_[j].slot);
+    for (Index i = j + 1; i < size; ++i) column[i] = products[members_[i].slot];
+  };
+  while (!factor_.reset(size, fill)) {
+    damping_ *= kDampingGrowth;
+    if (!(damping_ < 1e3)) throw std::overflow_error("the objective overflows");
   }
+  for (Index k = 0; k < size; ++k) watch_pivot(sub, k);
 }
 
 void Pivoter::append(const Subproblem& sub, Index slot, double side) {
   const Index size = length(members_);
   scratch_.resize(size);
   for (Index k = 0; k < size; ++k) scratch_[k] = gram_->column(slot)[members_[k].slot];
-  factor_.append(scratch_.data(), diagonal(sub, slot), damping(sub, slot));
   members_.push_back({slot, side, sub.l2[slot]});
   closed_[slot] = 1;
-  watch_pivot(sub, size);
+  if (factor_.append(scratch_.data(), diagonal(sub, slot), 0.5 * damping(sub, slot))) {
+    return watch_pivot(sub, size);
+  }
+  damping_ *= kDampingGrowth;
+  factor_members(sub);
 }
 
 void Pivoter::remove(Index position) {

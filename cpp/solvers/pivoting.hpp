@@ -31,6 +31,7 @@ class Pivoter {
 
   void synchronise(const Subproblem& sub);
   void refactor(const Subproblem& sub);
+  void factor_members(const Subproblem& sub);
   void append(const Subproblem& sub, Index slot, double side);
   void remove(Index position);
   void apply_pending(Subproblem& sub);
@@ -51,6 +52,7 @@ class Pivoter {
   Reals slopes_, direction_, scratch_, reach_;  // per member
   Reals pending_, scores_;  // per slot; pending_ is the step not yet in the image
   Indices picked_, stops_;
+  double damping_ = 0;
   bool needs_doubles_ = false;
 };
 

@@ -14,6 +14,8 @@ constexpr double kLeastSquare = 1e-140, kMostSquare = 1e140;
 // A residual that has been this many times larger carries rounding errors that could matter.
 constexpr double kMostShrinkage = 64;
 
+constexpr double kInferenceMargin = 100;
+
 void check_range(const char* name, double square, bool is_zero) {
   if (is_zero || (square >= kLeastSquare && square <= kMostSquare)) return;
   throw std::range_error(name);
@@ -21,7 +23,8 @@ void check_range(const char* name, double square, bool is_zero) {
 
 }  // namespace
 
-void Matrix::survey(const Design& source, const double* y, double* correlation) {
+void Matrix::survey(const Design& source, const double* y, const Penalty& penalty,
+                    double* correlation) {
   design = &source;
   const Index n = source.n;
   norms.resize(n);
@@ -29,13 +32,25 @@ void Matrix::survey(const Design& source, const double* y, double* correlation) 
   scales.resize(n);
   source.survey(y, correlation, squares.data());
   double largest = 0;
+  bool is_zero = true;
   for (Index j = 0; j < n; ++j) {
-    check_range("A", squares[j], squares[j] == 0 && !(std::abs(correlation[j]) > 0));
+    if (!(squares[j] <= kMostSquare)) throw std::range_error("A");
     largest = std::max(largest, squares[j]);
+    is_zero &= squares[j] == 0 && correlation[j] == 0;
   }
-  for (Index j = 0; j < n; ++j) norms[j] = std::sqrt(squares[j]);
-  std::replace(squares.begin(), squares.end(), 0.0, largest > 0 ? largest : 1);
+  check_range("A", largest, is_zero);
+  // Steps treat a column that all but underflows as 0. The certificate still reads it in full.
+  const double typical = largest > 0 ? largest : 1;
+  // A total puts all coefficients in one unit, in which no step may be too large to sum.
+  const double least = penalty.total ? 1e-12 * typical : 0;
+  for (Index j = 0; j < n; ++j) {
+    const bool seen = squares[j] >= kLeastSquare;
+    norms[j] = seen ? std::sqrt(squares[j]) : 0;
+    squares[j] = seen ? std::max(squares[j], least) : typical;
+  }
   for (Index j = 0; j < n; ++j) scales[j] = 1 / std::sqrt(squares[j]);
+  rounding_norms = norms;
+  for (Index j = 0; penalty.total && j < n; ++j) rounding_norms[j] = std::sqrt(squares[j]);
 }
 
 void State::open(const Matrix& matrix, const double* y, double* point) {
@@ -55,46 +70,96 @@ void State::open(const Matrix& matrix, const double* y, double* point) {
 
 bool State::enter(const Penalty& penalty) {
   const Index n = length(step);
-  for (Index j = 0; j < n; ++j) {
-    const Term g = penalty[j];
-    x[j] = clip(matrix_->norms[j] > 0 ? x[j] : 0, g.lower, g.upper);
-  }
-  if (penalty.total) meet_total(penalty, n, correlation.data(), matrix_->squares.data(), x);
+  const double *norms = matrix_->norms.data(), *scales = matrix_->scales.data();
+  double forced = 0;
+  for_blocks(n, [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) sum += std::pow(norms[first + i] * terms[i].rest(), 2);
+    forced += sum;
+  });
+  if (penalty.total)
+    forced = std::max(forced, std::pow(*penalty.total, 2) / dot(scales, scales, n));
+  target_squared = std::max(target_squared, forced);
+
+  for_blocks(n, [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    for (Index i = 0, j = first; i < count; ++i, ++j) {
+      x[j] = clip(norms[j] * target_squared > 0 ? x[j] : 0, terms[i].lower, terms[i].upper);
+    }
+  });
   std::copy_n(x, n, step.begin());
-  return std::any_of(x, x + n, [](double v) { return v != 0; });
+  return penalty.total || std::any_of(x, x + n, [](double v) { return v != 0; });
+}
+
+Move State::move(const Penalty& penalty) {
+  if (penalty.total)
+    meet_total(penalty, length(step), correlation.data(), matrix_->squares.data(), x, step.data());
+  return {step.data(), residual.data(), correlation.data()};
+}
+
+void State::move_to(const double* point, const Penalty& penalty) {
+  for (Index j = 0; j < length(step); ++j) step[j] += point[j] - std::exchange(x[j], point[j]);
+  advance(penalty);
 }
 
 void State::start(Matrix& matrix, const Design& design, const double* y, double* point,
                   const Penalty& penalty) {
   matrix.design = &design;
   open(matrix, y, point);
-  matrix.survey(design, y, correlation.data());
+  matrix.survey(design, y, penalty, correlation.data());
   enter(penalty) ? advance(penalty) : settle(penalty);
+}
+
+// |y| + Σ|a_j||x_j|, which rounding errors in the residual scale with.
+double State::size() const {
+  const double* norms = matrix_->norms.data();
+  const Index n = length(step);
+  double sum = std::sqrt(target_squared);
+#pragma omp simd reduction(+ : sum)
+  for (Index j = 0; j < n; ++j) sum += norms[j] * std::abs(x[j]);
+  return sum;
 }
 
 void State::settle(const Penalty& penalty) {
   const Design& design = *matrix_->design;
-  const double* norms = matrix_->norms.data();
-  double size = std::sqrt(target_squared);
-#pragma omp simd reduction(+ : size)
-  for (Index j = 0; j < design.n; ++j) size += norms[j] * std::abs(x[j]);
-  if (peak_ > kMostShrinkage * size) {
+  const double now = size();
+  if (peak_ > kMostShrinkage * now) {
     residual.assign(y_, y_ + design.m);
     const Move afresh{x, residual.data(), correlation.data()};
     design.advance(&afresh, 1);
     peak_ = 0;
   }
-  peak_ = std::max(peak_, size);
+  peak_ = std::max(peak_, now);
   std::fill(step.begin(), step.end(), 0.0);
-
+  source = Source::kPass;
   residual_squared = dot(residual.data(), residual.data(), design.m);
-  const Field column_norms(norms);
+  recertify(penalty);
+}
+
+bool State::may_infer(double squared, double tol) const {
+  return source != Source::kShadow &&
+         kInferenceMargin * kEpsilon * std::pow(std::max(peak_, size()), 2) < tol * squared;
+}
+
+void State::infer(const double* inferred, double squared, const Penalty& penalty) {
+  peak_ = std::max(peak_, size());
+  std::copy_n(inferred, correlation.size(), correlation.begin());
+  residual_squared = squared;
+  source = Source::kGram;
+  recertify(penalty);
+}
+
+void State::recertify(const Penalty& penalty) {
+  const Field column_norms(matrix_->rounding_norms.data());
   multiplier = best_multiplier(iterate(), penalty, column_norms);
   certificate = certify(iterate(), penalty, column_norms);
+  needs_pass = false;
 }
 
 void State::advance(const Penalty& penalty) {
-  const Move pass = move();
+  const Move pass = move(penalty);
   matrix_->design->advance(&pass, 1);
   settle(penalty);
 }

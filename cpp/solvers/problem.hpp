@@ -22,12 +22,14 @@ struct Outcome {
 // A design with what has been worked out from it once, for all right-hand sides.
 struct Matrix {
   // Reads the design once, which also gives Aᵀy. Throws if it is not finite or out of range.
-  void survey(const Design& source, const double* y, double* correlation);
+  void survey(const Design& source, const double* y, const Penalty& penalty, double* correlation);
 
   const Design* design = nullptr;
-  Reals norms;                 // |a_j|
-  Reals squares;               // |a_j|², with a typical value in place of 0
-  Reals scales;                // 1 / √squares
+  Reals norms;           // |a_j|
+  Reals squares;         // |a_j|², with a typical value in place of 0
+  Reals scales;          // 1 / √squares
+  Reals rounding_norms;  // what rounding errors in a_jᵀr - ν scale with
+  const Shadow* shadow = nullptr;
   const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
 };
 
@@ -38,15 +40,21 @@ class State {
  public:
   // Starts from x = 0. `point` holds a warm start, and later the answer. Aᵀy is left to the caller.
   void open(const Matrix& matrix, const double* y, double* point);
-  // Makes the warm start feasible, and says whether that leaves a step to take.
+  // Clips the warm start to the box, and says whether that leaves a step to take.
   bool enter(const Penalty& penalty);
   // All of the above, for the only right-hand side of a design that is not yet surveyed.
   void start(Matrix& matrix, const Design& design, const double* y, double* point,
              const Penalty& penalty);
-  // The pass that applies `step`. Call settle() after it.
-  Move move() { return {step.data(), residual.data(), correlation.data()}; }
+  // Makes x meet the total, and gives the pass that applies `step`. Call settle() after it.
+  Move move(const Penalty& penalty);
   void settle(const Penalty& penalty);
   void advance(const Penalty& penalty);
+  // Certifies x from correlations that were found without a pass, leaving the step for a later one.
+  void infer(const double* inferred, double squared, const Penalty& penalty);
+  // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
+  bool may_infer(double squared, double tol) const;
+  void recertify(const Penalty& penalty);
+  void move_to(const double* point, const Penalty& penalty);
 
   Iterate iterate() const {
     return {length(step), x, correlation.data(), residual_squared, target_squared, multiplier};
@@ -63,15 +71,42 @@ class State {
   double* x = nullptr;
   Reals step;  // what x has gained since the last pass
   Reals residual, correlation;
-  double residual_squared = 0, target_squared = 0, multiplier = 0;
+  double residual_squared = 0, multiplier = 0;
+  // |y|², or if more the Σ|a_j|²x_j² that the box or the total forces, as y may be 0.
+  double target_squared = 0;
   Certificate certificate{};
   Index n_iter = 0;
-  bool stalled = false;  // rounding allows no more progress
+  // Where the correlations come from: a pass, a Gram matrix (the residual is then out of date), or
+  // a shadow (they then hold only for the penalty at the time, and for the working set).
+  enum class Source { kPass, kGram, kShadow } source = Source::kPass;
+  bool needs_pass = false;  // the correlations and the certificate are out of date
+  bool stalled = false;     // rounding allows no more progress
 
  private:
   const Matrix* matrix_ = nullptr;
   const double* y_ = nullptr;
+  double size() const;
   double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
+};
+
+// The best point of a method whose objective does not always fall.
+class Best {
+ public:
+  explicit Best(const State& state) { watch(state); }
+  void watch(const State& state) {
+    if (!x_.empty() && !(state.certificate.objective < objective_)) return;
+    objective_ = state.certificate.objective;
+    x_.assign(state.x, state.x + state.step.size());
+  }
+  // Goes back to it, unless the state is certified.
+  void restore(State& state, const Penalty& penalty, const Options& options) const {
+    if (state.certificate.gap <= options.tol || state.certificate.objective <= objective_) return;
+    state.move_to(x_.data(), penalty);
+  }
+
+ private:
+  Reals x_;
+  double objective_ = 0;
 };
 
 }  // namespace boxenet

@@ -54,6 +54,9 @@ double Ray::descend(Subproblem& sub) {
   const double rate = slope(sub), length_ = rate / curvature(sub);
   if (!std::isfinite(length_) || !(rate * length_ > 0)) return 0;
   scale(length_);
+  // Extrapolation magnifies rounding, which must not leak out of the total.
+  const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, size); };
+  if (sub.penalty.total && std::abs(entries(step).sum()) > 1e-13 * entries(x).abs().sum()) return 0;
 
   double cut = 0;
 #pragma omp simd reduction(+ : cut)

@@ -49,26 +49,27 @@ class Group {
       Admm admm(matrix, *gram);
       for (Index k = 0; k < batch.count; ++k) admm.solve(states_[k], penalty, options);
     }
-    do {
+    for (bool open = true; open; advance(design, penalty)) {
+      open = false;
       for (Index k = 0; k < batch.count; ++k) {
         if (states_[k].finished(options)) continue;
+        open = true;
         descents_[k].improve(states_[k], penalty, options);
-        moving_.push_back(k);
+        if (states_[k].needs_pass) moving_.push_back(k);
       }
-    } while (advance(design, penalty));
+    }
     for (Index k = 0; k < batch.count; ++k) batch.outcomes[k] = states_[k].outcome();
   }
 
  private:
-  bool advance(const Design& design, const Penalty& penalty) {
-    if (moving_.empty()) return false;
+  void advance(const Design& design, const Penalty& penalty) {
+    if (moving_.empty()) return;
     moves_.clear();
-    for (Index k : moving_) moves_.push_back(states_[k].move());
+    for (Index k : moving_) moves_.push_back(states_[k].move(penalty));
     design.advance(moves_.data(), length(moves_));
     for (Index k : moving_) states_[k].settle(penalty);
     moving_.clear();
     check_interrupt();
-    return true;
   }
 
   std::array<State, kLargest> states_;
@@ -92,7 +93,7 @@ Outcome solve(const Design& design, const double* y, const Penalty& penalty, con
 void solve_sides(const Design& design, const Design& serial, const Batch& batch,
                  const Penalty& penalty, const Options& options) {
   Matrix matrix;
-  matrix.survey(design, batch.y, Reals(design.n).data());
+  matrix.survey(design, batch.y, penalty, Reals(design.n).data());
   Gram whole;
   std::optional<SmallerGram> smaller;
   if (options.method == Method::kAdmm) {

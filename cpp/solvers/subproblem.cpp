@@ -14,7 +14,7 @@ void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& w
     l1[i] = g.l1, l2[i] = g.l2, lower[i] = g.lower, upper[i] = g.upper;
     sum += x[i] = state.x[j];
     base[i] = state.correlation[j];
-    norm[i] = matrix.norms[j];
+    norm[i] = matrix.rounding_norms[j];
     square[i] = matrix.squares[j];
   }
   for (Index i = 0; i < size(); ++i) inverse[i] = 1 / (square[i] + l2[i]);
@@ -35,8 +35,9 @@ void Subproblem::store(State& state) {
     const Index j = index[i];
     // The step keeps what x's last digit lost, and nothing more.
     const double change = x[i] - state.x[j];
-    state.step[j] = std::abs(step[i] - change) <= 2 * kEpsilon * std::abs(x[i]) ? step[i] : change;
+    state.step[j] += std::abs(step[i] - change) <= 2 * kEpsilon * std::abs(x[i]) ? step[i] : change;
     state.x[j] = x[i];
+    state.needs_pass |= step[i] != 0 || change != 0;
   }
 }
 

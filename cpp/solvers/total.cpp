@@ -6,7 +6,7 @@
 namespace boxenet {
 
 void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* squares,
-                double* x) {
+                double* x, double* step) {
   double lacking = *penalty.total, size = 0;
   for (Index j = 0; j < n; ++j) {
     lacking -= x[j];
@@ -29,8 +29,13 @@ void meet_total(const Penalty& penalty, Index n, const double* correlation, cons
     const Index j = std::get<2>(queue.back());
     const double next = clip(x[j] + lacking, penalty.lower[j], penalty.upper[j]);
     lacking -= next - x[j];
+    step[j] += next - x[j];
     x[j] = next;
   }
+  // If x was huge, the sum that it had hid an error that now shows.
+  double new_size = 0;
+  for (Index j = 0; j < n; ++j) new_size += std::abs(x[j]);
+  if (new_size < 0.5 * size) meet_total(penalty, n, correlation, squares, x, step);
 }
 
 // Σz falls piecewise linearly in the multiplier: Newton's method, inside a bracket.

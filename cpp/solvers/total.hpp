@@ -6,9 +6,9 @@
 namespace boxenet {
 
 // Moves as few coefficients as it can until x, which is in the box, sums to the total. Free ones
-// go first, and then those that the correlation favours.
+// go first, and then those that the correlation favours. The moves are added to `step`.
 void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* squares,
-                double* x);
+                double* x, double* step);
 
 // Minimises Σ [curvature_j·z_j² - 2·pull_j·z_j + g_j(z_j)], under the penalty's total if it has
 // one, given inverse_j = 1 / (curvature_j + l2_j). Returns the multiplier, of which `guess` is one.

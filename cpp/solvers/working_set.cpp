@@ -60,6 +60,47 @@ void WorkingSet::drop_idle(const Selection& selection) {
   }
 }
 
+void WorkingSet::read_exactly(State& state, Index first) const {
+  for (Index slot = first; slot < sub.size(); ++slot) {
+    state.correlation[sub.index[slot]] = columns_->read(slot, state.residual.data());
+  }
+}
+
+void WorkingSet::screened_pass(State& state, const Penalty& penalty) {
+  double *residual = state.residual.data(), *correlation = state.correlation.data();
+  for (Index slot = 0; slot < sub.size(); ++slot) {
+    if (const double step = state.step[sub.index[slot]]; step != 0)
+      columns_->add(slot, -step, residual);
+  }
+  matrix_->shadow->correlate(residual, correlation);
+  const double error =
+      matrix_->shadow->error() * std::sqrt(dot(residual, residual, matrix_->design->m));
+
+  doubts_.resize(state.step.size());
+  for_blocks(length(doubts_), [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *x = state.x + first, *c = correlation + first, *norms = &matrix_->norms[first];
+    double* doubts = &doubts_[first];
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const Interval held = terms[i].balance(x[i]);
+      doubts[i] =
+          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
+    }
+  });
+  for (Index j : sub.index) doubts_[j] = 0;
+  const Indices doubtful = support(doubts_.data(), length(doubts_));
+  if (length(doubtful) > sub.size() + 64) {
+    const Move pass{nullptr, residual, correlation};
+    matrix_->design->advance(&pass, 1);
+  } else {
+    add(doubtful);
+    read_exactly(state, 0);
+  }
+  state.settle(penalty);
+  state.source = State::Source::kShadow;
+}
+
 void WorkingSet::form_gram() {
   if (!whole_) gram_.extend(*columns_, sub.size(), precision_);
   has_gram_ = true;

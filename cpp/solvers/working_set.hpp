@@ -9,14 +9,18 @@ namespace boxenet {
 
 class WorkingSet {
  public:
-  // Its Gram matrix and factor then take 400 MB.
-  static constexpr Index kLargestGram = 5000;
-
   void open(const Matrix& matrix, Precision least);
   void add(const Indices& columns);
   // Takes every column, and forms their Gram matrix straight from the design.
   void take_all();
   void drop_idle(const Selection& selection);
+
+  // The state's pass, from the set's own columns, which must be doubles, and the matrix's shadow.
+  // A column joins the set unless the shadow proves that it adds nothing to the certificate.
+  void screened_pass(State& state, const Penalty& penalty);
+
+  // Replaces rough correlations, from slot `first` on.
+  void read_exactly(State& state, Index first) const;
 
   void form_gram();
   void drop_gram();
@@ -41,6 +45,7 @@ class WorkingSet {
   const Matrix* matrix_ = nullptr;
   std::unique_ptr<Columns> columns_;
   Gram gram_;
+  Reals doubts_;
   Precision precision_ = Precision::kShort;
   bool whole_ = false, has_gram_ = false;
 };

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "solvers": "solve path shrink envelope to_real to_complex Solution Path ConvergenceWarning",
     "model": "Model priors",
-    "theory": "predict tune bayes_mse phase_transition required_delta Prediction Tuning",
+    "theory": "predict tune bayes_mse phase_transition required_delta Prediction Tuning NoAnswer",
     "simulation": "simulate Simulation",
     "inference": "diagnose autotune Diagnosis",
     "estimators": "BoxElasticNet BoxElasticNetCV ReweightedLasso",

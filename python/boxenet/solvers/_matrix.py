@@ -54,7 +54,7 @@ def checked_matrix(A: Any) -> Matrix:
 def refuse_range(name: str, values: NDArray[Any]) -> NoReturn:
     """Say why the core found a norm of `name` out of range."""
     reals(name, [values.min(), values.max()])
-    whose = "a column of A" if name == "A" else name
+    whose = "A's longest column" if name == "A" else name
     raise ValueError(f"the norm of {whose} is neither 0 nor between 1e-70 and 1e70: rescale it")
 
 
@@ -77,10 +77,10 @@ def _sparse(A: Any, direction: ArrayLike | None) -> Matrix:
         columns = _rebuilt(A).tocsc()
     except (ValueError, TypeError, IndexError) as error:
         raise ValueError(f"A is a malformed sparse matrix: {error}") from None
-    values = np.require(numeric("A", columns.data), np.float64, "CA")
+    values = np.require(numeric("A", columns.data), np.float64, ("C", "A"))
     rows, starts = (
-        np.require(columns.indices, np.int32, "CA"),
-        np.require(columns.indptr, np.int64, "CA"),
+        np.require(columns.indices, np.int32, ("C", "A")),
+        np.require(columns.indptr, np.int64, ("C", "A")),
     )
     if direction is not None:
         direction = reals("direction", direction)

@@ -48,6 +48,8 @@ def path(
     ----------
     l1, l2 : float or array_like, (points,)
         The penalties, in pairs and in any order. The answers keep that order.
+    l1_weights : array_like, (n,) or (points, n), optional
+        One row for the whole path, or one for each point.
     points, ratio : int, float
         Without `l1`, it takes `points` values, evenly spaced in log, from `largest_l1` down to
         `ratio` times that.
@@ -61,6 +63,9 @@ def path(
     """
     matrix, y = _single_problem(A, y)
     n = matrix.shape[1]
+    rows = None
+    if l1_weights is not None and np.ndim(l1_weights) == 2:
+        rows, l1_weights = _weights_per_point(l1_weights, l1)
     terms = checked_terms(n, lower, upper, l1_weights, l2_weights, total)
     settings = checked_settings(tol, max_iter, method, n_jobs)
     l2 = reals("l2", l2, 0)
@@ -71,6 +76,10 @@ def path(
         l1 = top * np.geomspace(1, real("ratio", ratio, 0, 1, positive=True), points)
     l1, l2 = _pairs(reals("l1", l1, 0), l2)
 
+    if rows is not None:
+        if len(rows) != len(l1):
+            raise ValueError(f"l1_weights has {len(rows)} rows, but the path has {len(l1)} points")
+        terms = terms._replace(l1_weights=rows)
     x = allocate_answers(matrix, len(l1), settings)
     order = np.lexsort((-l1, -l2))
     if x0 is not None:
@@ -108,7 +117,18 @@ def _single_problem(A: Any, y: ArrayLike) -> tuple[Matrix, Floats]:
     matrix, y = checked_matrix(A), reals("y", y)
     if len(matrix.shape) != 2 or y.shape != matrix.shape[:1]:
         raise ValueError(f"a path takes A (m, n) and y (m,), not {matrix.shape} and {y.shape}")
-    return matrix, np.require(y, requirements="CA")
+    return matrix, np.require(y, requirements=("C", "A"))
+
+
+def _weights_per_point(l1_weights: ArrayLike, l1: ArrayLike | None) -> tuple[Floats, Floats]:
+    """The finite weights of each point, and a row that shows which are infinite."""
+    if l1 is None:
+        raise ValueError("l1_weights has a row for each point, so l1 must be given too")
+    rows = reals("l1_weights", l1_weights, 0, infinite=True)
+    held = np.isinf(rows)
+    if (held != held[0]).any():
+        raise ValueError("l1_weights must be infinite at every point of a coefficient, or at none")
+    return np.ascontiguousarray(np.where(held, 0.0, rows)), rows[0]
 
 
 def _pairs(l1: Floats, l2: Floats) -> tuple[Floats, Floats]:

@@ -109,7 +109,7 @@ def _per_coefficient(name: str, values: Floats, n: int) -> Floats:
         return values
     if values.shape != (n,):
         raise ValueError(f"{name} has shape {values.shape}, but A has {n} columns")
-    return np.require(values, requirements="CA")
+    return np.require(values, requirements=("C", "A"))
 
 
 def _reachable(total: float, low: Floats, high: Floats) -> float:

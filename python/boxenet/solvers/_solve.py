@@ -97,4 +97,4 @@ def _sides(shape: tuple[int, ...], y: Floats) -> Floats:
         y = y.reshape(shape[0], -1).T
     else:
         raise ValueError(f"y has shape {y.shape}, but A has {shape[0]} rows")
-    return np.require(y, requirements="CA")
+    return np.require(y, requirements=("C", "A"))

@@ -1,0 +1,98 @@
+#include "solvers/dual_newton.hpp"
+
+#include "core/threads.hpp"
+#include "solvers/total.hpp"
+
+namespace boxenet {
+namespace {
+
+// The least curvature of a coefficient, relative to |a_j|². It bounds the Hessian's condition.
+constexpr double kLeastCurvature = 1e-7;
+
+constexpr int kMostSteps = 60;
+
+}  // namespace
+
+double DualNewton::step_cost(const Design& design, Index free) {
+  if (design.m > kLargestGram) return kInfinity;
+  const double per_column = design.pass_cost() / design.n;
+  const double entries = design.is_dense() ? 0.06 * design.m : 0.5 * per_column;
+  return free * per_column * entries + Cholesky::factor_cost(design.m) + 3 * design.pass_cost();
+}
+
+void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalty,
+                       const Options& options) {
+  const Design& design = *matrix.design;
+  const Index m = design.m, n = design.n;
+  for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_}) values->resize(n);
+  scales_.clear();
+  Best best(state);
+  q_ = state.residual;
+  correlation_ = state.correlation;
+  tie(matrix, penalty, state.x);
+  for (int step = 0; step < kMostSteps; ++step) {
+    proximal_point(penalty, n, pull_.data(), inverse_.data(), 0, z_.data());
+    state.move_to(z_.data(), penalty);
+    best.watch(state);
+    if (++state.n_iter, state.finished(options) || !factor(design, penalty)) break;
+
+    direction_ = state.residual;
+    add_line(q_.data(), -1, m, direction_.data());
+    const Reals gradient = direction_;
+    factor_.solve(direction_.data());
+    const Move pass{nullptr, direction_.data(), turn_.data()};
+    design.advance(&pass, 1);
+    const double t = line_search(penalty, dot(gradient.data(), direction_.data(), m));
+    add_line(direction_.data(), t, m, q_.data());
+    add_line(turn_.data(), t, n, correlation_.data());
+    add_line(turn_.data(), t, n, pull_.data());
+    if (t > 0.999) {
+      proximal_point(penalty, n, pull_.data(), inverse_.data(), 0, z_.data());
+      tie(matrix, penalty, z_.data());
+    }
+    check_interrupt();
+  }
+  best.restore(state, penalty, options);
+}
+
+void DualNewton::tie(const Matrix& matrix, const Penalty& penalty, const double* x) {
+  for (Index j = 0; j < length(pull_); ++j) {
+    const double l2 = penalty[j].l2, curvature = std::max(l2, kLeastCurvature * matrix.squares[j]);
+    inverse_[j] = 1 / curvature;
+    pull_[j] = correlation_[j] + (curvature - l2) * x[j];
+  }
+}
+
+bool DualNewton::factor(const Design& design, const Penalty& penalty) {
+  for (Index j = 0; j < design.n; ++j)
+    scratch_[j] = penalty[j].is_free(z_[j]) ? std::sqrt(inverse_[j]) : 0;
+  if (scratch_ == scales_) return true;
+  scales_ = scratch_;
+  design.row_gram(scales_.data(), hessian_);
+  return factor_.reset_shifted(hessian_, design.m, 1);
+}
+
+// The dual's slope along the direction falls piecewise linearly from `gain`. Finds about its zero.
+double DualNewton::line_search(const Penalty& penalty, double gain) {
+  const Index n = length(z_);
+  const double square = dot(direction_.data(), direction_.data(), length(direction_));
+  const auto slope_at = [&](double t) {
+    scratch_ = pull_;
+    add_line(turn_.data(), t, n, scratch_.data());
+    proximal_point(penalty, n, scratch_.data(), inverse_.data(), 0, scratch_.data());
+    add_line(z_.data(), -1, n, scratch_.data());
+    return gain - t * square - dot(turn_.data(), scratch_.data(), n);
+  };
+  double low = 0, high = 1, low_slope = gain, high_slope = slope_at(1);
+  if (high_slope >= -0.01 * gain) return 1;
+  for (int round = 0; round < 40; ++round) {
+    const double share = clip(low_slope / (low_slope - high_slope), 0.1, 0.9);
+    const double t = low + share * (high - low), slope = slope_at(t);
+    if (std::abs(slope) <= 0.05 * gain) return t;
+    (slope > 0 ? low : high) = t;
+    (slope > 0 ? low_slope : high_slope) = slope;
+  }
+  return low;
+}
+
+}  // namespace boxenet

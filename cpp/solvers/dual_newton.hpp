@@ -1,0 +1,31 @@
+// Newton's method on the dual, for a ridge term with more free coefficients than rows. With
+//   z_j(q) = argmin g_j(z) - 2·a_jᵀq·z,
+// the dual's gradient is y - A·z(q) - q, and its Hessian I + Σ_free a_j·a_jᵀ / l2_j is only m × m.
+// A coefficient with too little l2 is also tied to its last value, which gives it some.
+#pragma once
+
+#include "solvers/cholesky.hpp"
+#include "solvers/problem.hpp"
+
+namespace boxenet {
+
+class DualNewton {
+ public:
+  // Improves the state until it is finished or Newton's method stops paying. There is no total.
+  void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options);
+
+  static double step_cost(const Design& design, Index free);
+
+ private:
+  void tie(const Matrix& matrix, const Penalty& penalty, const double* x);
+  bool factor(const Design& design, const Penalty& penalty);
+  double line_search(const Penalty& penalty, double gain);
+
+  Reals q_, direction_;                                 // per row
+  Reals pull_, turn_, inverse_, z_, scales_, scratch_;  // per column; turn_ is Aᵀ·direction
+  Reals correlation_;                                   // Aᵀq
+  Slab<double> hessian_;
+  Cholesky factor_;
+};
+
+}  // namespace boxenet
