@@ -24,6 +24,11 @@ def expected():
     return r
 
 
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr("boxenet.simulation.dispatch._REMOTE_SECONDS", (1e-9, 1e-9))
+
+
 def assert_same_bits(a, b):
     for metric in ("mse", "on_support", "off_support"):
         np.testing.assert_array_equal(getattr(a, metric).samples, getattr(b, metric).samples)
@@ -59,7 +64,7 @@ class Watched(Executor):
         return self.futures[-1]
 
 
-def test_only_a_few_tasks_are_under_way_at_once():
+def test_only_a_few_tasks_are_under_way_at_once(small_batches):
     waiting = []
     with ThreadPoolExecutor(1) as pool:
         watched = Watched(pool, lambda futures: waiting.append(sum(not f.done() for f in futures)))
@@ -67,7 +72,7 @@ def test_only_a_few_tasks_are_under_way_at_once():
     assert len(waiting) > 12 and max(waiting) <= 4
 
 
-def test_a_failing_executor_s_finished_trials_are_kept(expected):
+def test_a_failing_executor_s_finished_trials_are_kept(expected, small_batches):
     def fail(futures):
         if len(futures) == 6:
             raise ConnectionError("lost")
@@ -101,7 +106,7 @@ def test_a_dask_cluster(expected, client):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_a_dask_worker_that_is_killed(expected, client):
+def test_a_dask_worker_that_is_killed(expected, client, small_batches):
     address, pid = next(iter(client.run(os.getpid).items()))
 
     def kill_with_tasks_in_hand(futures):

@@ -31,6 +31,9 @@ class Batch:
     # Dask merges tasks with equal arguments, and cancelling one would cancel its twin.
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
 
+    def __dask_tokenize__(self) -> str:
+        return self.token
+
 
 class Harvest(NamedTuple):
     """The `FIELDS` of a batch's first cells, the time they took, and what stopped the others."""

@@ -13,9 +13,9 @@ from boxenet.simulation.results import Cells
 
 Keep = Callable[[Cells, Floats], None]
 
-# How long a batch should run, to hide the cost of handing it over.
-_LOCAL_SECONDS = 0.03
-_REMOTE_SECONDS = 0.2
+# The least and the usual seconds of a batch, which hide the cost of handing it over.
+_LOCAL_SECONDS = (0.001, 0.03)
+_REMOTE_SECONDS = (0.05, 0.3)
 
 # Some settings are a hundred times slower than most, so the first batches are this much shorter.
 _CAUTION = 8
@@ -30,7 +30,9 @@ _WAKE_SECONDS = 0.2
 class _Backlog:
     """Cuts the cells into batches by their measured pace, which no result depends on."""
 
-    def __init__(self, plan: Plan, cells: Cells, workers: int, seconds: float, keep: Keep) -> None:
+    def __init__(
+        self, plan: Plan, cells: Cells, workers: int, seconds: tuple[float, float], keep: Keep
+    ) -> None:
         self._plan, self._cells, self._keep = plan, cells, keep
         self._workers, self._seconds = workers, seconds
         self._pace = _CAUTION * cell_seconds(plan)
@@ -39,11 +41,12 @@ class _Backlog:
         return len(self._cells) > 0
 
     def take(self) -> tuple[Cells, Batch]:
-        plan, size = self._plan, math.ceil(self._seconds / self._pace)
+        plan = self._plan
+        least, size = (math.ceil(seconds / self._pace) for seconds in self._seconds)
         if callable(plan.experiment.ensemble):
             size = max(size, min(plan.points, _SHARED_DRAWS))
         if self._workers > 1:  # Batches shrink at the end, so that the workers finish together.
-            size = min(size, math.ceil(len(self._cells) / (2 * self._workers)))
+            size = min(size, max(least, math.ceil(len(self._cells) / (2 * self._workers))))
         part, self._cells = self._cells[:size], self._cells[size:]
         return part, Batch(plan.experiment, part // plan.points, plan.settings[part % plan.points])
 
