@@ -16,17 +16,21 @@ def numpy_trial(n, rng, l1, l2, lower, upper):
     """Draws one matrix and runs message passing on it, to the same duality gap."""
     A, y, x0 = MODEL.sample(n, seed=rng)
     delta = len(y) / n
-    x, w, b, phi = np.zeros(n), np.zeros(n), delta, 0.0
+    x, w, r, b, phi, omega = np.zeros(n), np.zeros(n), y, delta, 0.0, 1.0
     for _ in range(1000):
-        r = y - A @ x
         g = A.T @ r
         z = np.clip((2 * g - l1) / (2 * l2), lower, upper)
         objective = r @ r + l1 * x.sum() + l2 * x @ x
         if (x - z) @ (l1 + l2 * (x + z) - 2 * g) <= 1e-8 * objective:
             return np.mean((x - x0) ** 2)
         w, b = (g + phi * w) / delta, delta / (1 + phi / b)
-        x = np.clip((b * (x + w) - l1 / 2) / (b + l2), lower, upper)
+        new = np.clip((b * (x + omega * w) - omega * l1 / 2) / (b + omega * l2), lower, upper)
+        step, x = new - x, new
+        image = A @ step
+        r = r - image
         phi = np.mean((x > lower) & (x < upper)) * b / (b + l2)
+        if omega * image @ image > 0.9 * (delta + phi) * (2 + omega * l2 / b) * step @ step:
+            omega *= 0.95
     raise RuntimeError("message passing did not converge")
 
 
