@@ -125,10 +125,11 @@ inline double weighted_square(const double* weights, const double* v, Index size
   return sum.sum();
 }
 
-// out[k] = lines[k]·v, and if asked squares[k] = |lines[k]|².
-template <bool kSquares = false, class T, std::size_t N>
+// out[k] = lines[k]·v, and if asked squares[k] = |lines[k]|². With kFetch, the lines that lie
+// `ahead` entries further on are fetched meanwhile.
+template <bool kSquares = false, bool kFetch = false, class T, std::size_t N>
 void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
-          double* squares = nullptr) {
+          double* squares = nullptr, [[maybe_unused]] Index ahead = 0) {
   using namespace lanes;
   Pack sum[N], square[N];
   for (std::size_t k = 0; k < N; ++k) sum[k] = square[k] = Pack::Zero();
@@ -136,6 +137,7 @@ void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
     const Pack factor = io.load(v + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
+      if constexpr (kFetch) prefetch(lines[k] + at + ahead);
       sum[k] += entry * factor;
       if constexpr (kSquares) square[k] += entry * entry;
     }
@@ -146,8 +148,7 @@ void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
   }
 }
 
-// v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]². With kFetch, the lines that lie
-// `ahead` entries further on are fetched meanwhile.
+// v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]². kFetch is as above.
 template <bool kSquares = false, bool kFetch = false, class T, std::size_t N>
 inline void add_lines(const Lines<T, N> lines, const std::array<double, N> amounts, Index size,
                       double* v, double* squares = nullptr, [[maybe_unused]] Index ahead = 0) {

@@ -12,6 +12,9 @@ namespace {
 // A part takes several times as long as starting a thread.
 constexpr Index kEntriesPerPart = 1 << 19, kMostParts = 16;
 
+// The processor fetches lines of this length ahead by itself.
+constexpr Index kLongLine = 2048;
+
 struct Parts {
   Parts(Index lines, Index line_length)
       : lines(lines),
@@ -141,8 +144,9 @@ void DenseDesign<T>::pass_by_columns(const Move& move, double* squares) const {
   const Parts parts(n, m);
   parallel_for(parts.count, threads, [&](Index part, int) {
     in_groups(parts.start(part), parts.start(part + 1), [&](Index j, auto count) {
-      dots<kSquares>(group_of<count()>(j, column), move.residual, m, move.correlation + j,
-                     kSquares ? squares + j : nullptr);
+      dots<kSquares, true>(group_of<count()>(j, column), move.residual, m, move.correlation + j,
+                           kSquares ? squares + j : nullptr,
+                           j + 16 <= n && m < kLongLine ? 8 * a_.stride : 0);
     });
   });
 }

@@ -16,18 +16,27 @@ class ShortShadow final : public Shadow {
     for (double& unit : units_) unit = unit > 0 ? 1 / unit : 0;
   }
 
-  // Each entry is off by at most half a unit. The rest covers rounding in the sums.
-  double error() const override { return 0.501 * std::sqrt(m_) / kShortNorm; }
+  // Each entry of a column and of the residual is off by at most half a unit.
+  double error() const override { return 1.01 * std::sqrt(m_) / kShortNorm; }
 
   void correlate(const double* residual, double* correlation) const override {
-    const Index n = length(units_), parts = std::max<Index>(1, m_ * n >> 21);
+    const double scale = packing_scale<Short>(std::sqrt(dot(residual, residual, m_)));
+    const double unit = scale > 0 ? 1 / scale : 0;
+    Slab<Short> rounded(m_, 1);
+    gather(View<const double>{residual, m_, 1, m_}, nullptr, &scale, 1, rounded, 0, 1);
+    const Index n = length(units_), parts = std::max<Index>(1, m_ * n >> 21),
+                depth = padded<Short>(m_);
+    const Index ahead = 1 + 2048 / depth;
     parallel_for(parts, threads_, [&](Index part, int) {
-      in_groups(n * part / parts, n * (part + 1) / parts, [&](Index j, auto count) {
-        dots(group_of<count()>(j, [&](Index k) { return packed_.column(k); }), residual, m_,
-             correlation + j);
-      });
+      for (Index j = n * part / parts, end = n * (part + 1) / parts; j < end; ++j) {
+        const Short *column = packed_.column(j),
+                    *coming = packed_.column(std::min(j + ahead, n - 1));
+        for (Index i = 0; i < std::min<Index>(depth, 512); i += 32) lanes::prefetch(coming + i);
+        correlation[j] = unit * units_[j] *
+                         std::inner_product(column, column + depth / 32 * 32, rounded.column(0),
+                                            std::int32_t{0});
+      }
     });
-    for (Index j = 0; j < n; ++j) correlation[j] *= units_[j];
   }
 
  private:

@@ -19,6 +19,8 @@ constexpr double kForgetting = 0.95;
 // What Newton's method on the dual is expected to take.
 constexpr int kDualSteps = 4;
 
+constexpr Index kLargestPivotedTotal = 1500;
+
 constexpr int kMostIdleRounds = 6;
 constexpr double kLeastProgress = 1e-2;
 
@@ -151,7 +153,7 @@ double Descent::choose_set(const State& state, const Penalty& penalty, const For
       first, std::min(3 * length(members), std::max(length(members), design.m - length(members))));
   selection_.choose(most);
   set_.add(selection_.entering);
-  if (sweeps_cost_ == 0 && set_.gram_saving() < 0) set_.drop_gram();
+  if (sweeps_cost_ == 0 && !penalty.total && set_.gram_saving() < 0) set_.drop_gram();
   if (selection_.violators > most) return kRoughShare;
   return forecast || 20 * selection_.violators <= length(members) ? 0 : kFairShare;
 }
@@ -165,6 +167,9 @@ void Descent::reload() {
 Index Descent::minimise(Goal goal, const Forecast* forecast) {
   Subproblem& sub = set_.sub;
 
+  // Gradient steps under a total make every coefficient free, and pivoting must then undo that.
+  if (sub.penalty.total && (set_.is_whole() || sub.size() <= kLargestPivotedTotal))
+    return pivot(goal.steps);
   const bool rough = goal.share == kRoughShare;
   if (!rough && set_.has_gram() && sweeps_cost_ > 0 &&
       set_.pivoter.cost(sub, sub.count_free(), selection_.violators) < sweeps_cost_) {
