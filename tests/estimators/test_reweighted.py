@@ -113,12 +113,13 @@ def test_the_chosen_settings_repeat_the_fit():
     assert_array_equal(again.coef_, fit.coef_)
 
 
+@pytest.mark.parametrize("penalty", ["exponential", "adaptive", "mcp"])
 @pytest.mark.parametrize(("n", "inner"), [(8, 5), (60, 4)])
-def test_cross_validation_refits_the_first_estimate(n, inner):
+def test_cross_validation_refits_the_first_estimate(n, inner, penalty):
     X, y = selection(50, 2, n=n)
-    fit = ReweightedLasso("cv", alphas=[1, 0.3], steps=2, tol=1e-12).fit(X, y)
+    fit = ReweightedLasso("cv", penalty=penalty, alphas=[1, 0.3], steps=2, tol=1e-12).fit(X, y)
     for alpha, error in zip(fit.alphas_, fit.criterion_, strict=True):
-        model = ReweightedLasso(alpha, steps=2, cv=inner, tol=1e-12)
+        model = ReweightedLasso(alpha, penalty=penalty, steps=2, cv=inner, tol=1e-12)
         scores = cross_val_score(model, X, y, cv=5, scoring="neg_mean_squared_error")
         assert error == pytest.approx(-scores.mean(), rel=1e-4)
 

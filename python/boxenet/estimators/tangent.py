@@ -24,7 +24,9 @@ from boxenet.solvers import Solution
 # coefficient, which lets every column in. It starts at most _WIDEST times higher.
 _FAINTEST = 0.05
 _WIDEST = 1e8
-_FARTHEST = 30
+_FARTHEST = 200
+# A path takes no weight that is infinite at only some points. No data pulls as hard as this.
+_HOLDS = 1e150
 
 
 class Tangents:
@@ -56,18 +58,9 @@ class Tangents:
         """One row of coefficients for each of `alphas`."""
         coefs = self.first.coef
         for _ in range(self.steps):
-            coefs = self._lassos(self.weights(coefs, alphas), alphas)
-        return coefs
-
-    def _lassos(self, weights: Floats, alphas: Floats) -> Floats:
-        """One weighted lasso for each row of `weights`: a plain path if they only scale."""
-        if alphas[-1] > 0:
-            shares = alphas / alphas[0]
-            if np.allclose(weights, np.outer(shares, weights[0]), rtol=1e-14, atol=0):
-                return self.problem.path(shares, 1.0, l1_weights=weights[0])
-        coefs = np.zeros(weights.shape)
-        for k, row in enumerate(weights):
-            coefs[k] = self.problem.solve(1.0, 1.0, l1_weights=row, x0=coefs[k - 1]).x
+            weights = np.minimum(self.weights(coefs, alphas), _HOLDS)
+            weights[:, np.isinf(np.broadcast_to(self.problem.l1_weights, self.problem.n))] = np.inf
+            coefs = self.problem.path(np.ones(len(alphas)), 1.0, l1_weights=weights)
         return coefs
 
     def solve(self, alpha: float) -> Solution:
