@@ -141,6 +141,14 @@ def test_dense_input_is_copied_at_most_once(dtype):
     assert peak_bytes(lambda: BoxElasticNet(standardize=True).fit(X, y, weights)) < 1.2 * X.nbytes
 
 
+def test_centred_input_is_not_copied():
+    X, y = regression(1000, 500)
+    expected = BoxElasticNet().fit(X, y).predict(X)
+    X, model = X - X.mean(axis=0), BoxElasticNet()
+    assert peak_bytes(lambda: model.fit(X, y)) < 0.1 * X.nbytes
+    assert_allclose(model.predict(X), expected, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [

@@ -16,6 +16,8 @@ from boxenet.estimators.table import Indices, Matrix, weighted_sums
 
 # A column whose range is within this many roundings of its values is constant.
 _ROUNDINGS = 4
+# Means this small beside the first few rows, as a scaler leaves them, are not worth a copy.
+_CENTRED = 1e-12
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def weigh(X: Matrix, rows: Indices | None, weights: Floats | None, centre: bool)
         require_memory(X.nbytes, "a centred copy of X")
     part = X if rows is None else X[rows]
     mean = _dense_mean(part, weights)
-    if centre:
+    if centre and not (np.abs(mean) <= _CENTRED * np.abs(part[:8]).max(axis=0)).all():
         constant = _constant_columns(part, mean)
         mean[constant] = part[0, constant]
         part = np.subtract(part, mean, out=np.empty_like(X) if part is X else part)

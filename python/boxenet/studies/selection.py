@@ -16,7 +16,7 @@ from boxenet.estimators.tangent import Tangents
 COEFFICIENTS = np.array([3, 1.5, 0, 0, 2, 0, 0, 0])
 CORRELATION = 0.5
 ROWS_AND_NOISE = ((60, 1.0), (100, 3.0), (200, 3.0), (1000, 3.0))
-ALPHAS = 100
+ALPHAS = 200
 PENALTIES = {
     "lasso": concave(lambda t, alpha, gamma: alpha, None),
     "adaptive": concave("adaptive", None),
