@@ -61,6 +61,24 @@ def test_each_fold_is_a_separate_fit(cv, intercept, shape):
         assert_allclose(errors, -scores, rtol=1e-5)
 
 
+@pytest.mark.parametrize("cv", [5, ShuffleSplit(2, train_size=0.3, test_size=0.1, random_state=0)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_a_tall_search_ends_with_the_fit_to_every_row(cv, intercept):
+    X, y = regression(3000, 40)
+    shared = {"upper": 1.5, "standardize": True, "fit_intercept": intercept}
+    weights = np.arange(3000) % 4
+    search = BoxElasticNetCV(cv=cv, **shared).fit(X, y, weights)
+    alone = BoxElasticNet(search.alpha_, tol=1e-12, **shared).fit(X, y, weights)
+    assert_allclose(search.predict(X), alone.predict(X), atol=1e-3)
+
+
+def test_a_tall_search_keeps_the_digits_that_a_gram_matrix_loses():
+    X, y = regression(3000, 10)
+    X[:, 9] = X[:, 8] + 1e-5 * y
+    expected = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=None)[0]
+    assert_allclose(BoxElasticNetCV(alphas=[0]).fit(X, y).coef_, expected, rtol=1e-6, atol=1e-6)
+
+
 def test_the_grid_starts_where_the_box_lets_a_coefficient_move():
     fit = BoxElasticNetCV(l1_ratio=1, lower=0, fit_intercept=False, cv=2).fit(np.eye(2), [1, -10])
     assert fit.alphas_[0] == pytest.approx(0.5)

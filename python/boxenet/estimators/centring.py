@@ -38,7 +38,9 @@ def weigh(X: Matrix, rows: Indices | None, weights: Floats | None, centre: bool)
     if sp.issparse(X):
         return _weigh_sparse(X.copy() if rows is None else X[rows], weights, centre)
     if rows is not None or weights is not None or centre:
-        require_memory(X.nbytes, "a centred copy of X")
+        require_memory(X[0].nbytes * len(X if rows is None else rows), "a centred copy of X")
+    if rows is not None and (np.diff(rows) == 1).all():
+        X, rows = X[rows[0] : rows[-1] + 1], None
     part = X if rows is None else X[rows]
     mean = _dense_mean(part, weights)
     if centre and not (np.abs(mean) <= _CENTRED * np.abs(part[:8]).max(axis=0)).all():

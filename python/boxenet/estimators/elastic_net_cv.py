@@ -9,11 +9,12 @@ from boxenet._checks import Floats, choice, real, reals
 from boxenet.estimators.base import BoxRegressor
 from boxenet.estimators.folds import split
 from boxenet.estimators.grid import alpha_grids, given_alphas
-from boxenet.estimators.held_out import path_errors
+from boxenet.estimators.held_out import Paths, RowFolds, validation
 from boxenet.estimators.leave_one_out import leave_one_out
+from boxenet.estimators.moments import Condensed
 from boxenet.estimators.regression import Regression
-from boxenet.estimators.settings import PerColumn
-from boxenet.estimators.table import Matrix
+from boxenet.estimators.settings import PerColumn, Settings
+from boxenet.estimators.table import Matrix, Table
 
 
 class BoxElasticNetCV(BoxRegressor):
@@ -109,14 +110,17 @@ class BoxElasticNetCV(BoxRegressor):
         rule = choice("rule", self.rule, ("min", "1se"))
         eps = None if self.eps is None else real("eps", self.eps, 0, 1, positive=True)
         alphas = given_alphas(self.alphas)
-        problem = Regression(*self._read(X, y, sample_weight, self.standardize))
+        table, settings = self._read(X, y, sample_weight, self.standardize)
+        points = len(ratios) * (alphas if isinstance(alphas, int) else len(alphas))
+        held_out = self._validation(table, settings, groups, points)
+        problem = held_out.whole() if held_out else Regression(table, settings)
         if isinstance(alphas, int):
             grids = alpha_grids(problem, ratios, alphas, eps)
         else:
             grids = np.tile(alphas, (len(ratios), 1))
 
         paths = list(zip(grids, ratios.tolist(), strict=True))
-        errors, stderr, mean = self._errors(problem, paths, groups)
+        errors, stderr, mean = _fold_errors(held_out, paths) if held_out else _alo(problem, paths)
         best, point = np.unravel_index(mean.argmin(), mean.shape)
         if rule == "1se":
             point = np.argmax(mean[best] <= mean[best, point] + stderr[best, point])
@@ -127,26 +131,39 @@ class BoxElasticNetCV(BoxRegressor):
         self.mse_path_: Floats = errors if several else errors[0]
         self.mse_stderr_: Floats = stderr if several else stderr[0]
         solution = problem.solve(self.alpha_, self.l1_ratio_)
+        if isinstance(problem, Condensed) and not problem.vouches_for(solution):
+            problem = Regression(table, settings)
+            solution = problem.solve(self.alpha_, self.l1_ratio_, x0=solution.x)
         self._keep(solution, problem.intercept(solution.x))
         return self
 
-    def _errors(
-        self, problem: Regression, paths: list[tuple[Floats, float]], groups: ArrayLike | None
-    ) -> tuple[Floats, Floats, Floats]:
-        """Errors by ratio, alpha and fold; their means' standard errors; the means to compare."""
-        if isinstance(self.cv, str):
-            if self.cv != "alo":
-                raise ValueError(f"cv must be a count, a splitter or 'alo', not {self.cv!r}")
-            if self.total is not None:
-                raise ValueError("cv='alo' does not allow for total: use folds, such as cv=5")
-            if groups is not None:
-                raise ValueError("cv='alo' leaves out rows, not groups: use LeaveOneGroupOut")
-            mean, stderr, caution = np.stack([leave_one_out(problem, *each) for each in paths], 1)
-            return mean[..., None], stderr, mean * caution
-        folds = split(self.cv, problem.table, groups)
-        if len(folds) == 1 and self.rule == "1se":
-            raise ValueError("rule='1se' needs at least two folds, and cv gives one")
-        errors = path_errors(problem, folds, paths)
-        if len(folds) == 1:
-            return errors, np.full(errors.shape[:2], np.nan), errors[..., 0]
-        return errors, errors.std(axis=-1, ddof=1) / np.sqrt(len(folds)), errors.mean(axis=-1)
+    def _validation(
+        self, table: Table, settings: Settings, groups: ArrayLike | None, points: int
+    ) -> RowFolds | None:
+        """The folds that `cv` asks for, or None for "alo"."""
+        if not isinstance(self.cv, str):
+            folds = split(self.cv, table, groups)
+            if len(folds) == 1 and self.rule == "1se":
+                raise ValueError("rule='1se' needs at least two folds, and cv gives one")
+            return validation(table, settings, folds, points)
+        if self.cv != "alo":
+            raise ValueError(f"cv must be a count, a splitter or 'alo', not {self.cv!r}")
+        if self.total is not None:
+            raise ValueError("cv='alo' does not allow for total: use folds, such as cv=5")
+        if groups is not None:
+            raise ValueError("cv='alo' leaves out rows, not groups: use LeaveOneGroupOut")
+        return None
+
+
+def _fold_errors(held_out: RowFolds, paths: Paths) -> tuple[Floats, Floats, Floats]:
+    """Errors by ratio, alpha and fold; their means' standard errors; the means to compare."""
+    errors = held_out.path_errors(paths)
+    mean, count = errors.mean(axis=-1), errors.shape[-1]
+    spread = errors.std(axis=-1, ddof=1) if count > 1 else np.full_like(mean, np.nan)
+    return errors, spread / np.sqrt(count), mean
+
+
+def _alo(problem: Regression, paths: Paths) -> tuple[Floats, Floats, Floats]:
+    """The same three from approximate leave-one-out, which counts as one fold."""
+    mean, stderr, caution = np.stack([leave_one_out(problem, *each) for each in paths], axis=1)
+    return mean[..., None], stderr, mean * caution

@@ -9,7 +9,7 @@ from boxenet._checks import Floats
 from boxenet.estimators.folds import Fold
 from boxenet.estimators.gram import inverse_root
 from boxenet.estimators.grid import alpha_grids
-from boxenet.estimators.held_out import path_errors
+from boxenet.estimators.held_out import validation
 from boxenet.estimators.regression import Regression
 from boxenet.estimators.table import Indices
 
@@ -50,7 +50,8 @@ def first_estimate(problem: Regression, folds: Callable[[], list[Fold]]) -> Firs
         if np.isfinite(spread):
             return _describe(problem, problem.solve(0.0, 1.0).x, spread)
     alphas = alpha_grids(problem, np.ones(1), _LASSO_POINTS, _LASSO_EPS)[0]
-    errors = path_errors(problem, folds(), [(alphas, 1.0)])
+    held_out = validation(problem.table, problem.settings, folds(), len(alphas))
+    errors = held_out.path_errors([(alphas, 1.0)])
     coef = problem.solve(alphas[errors[0].mean(axis=-1).argmin()], 1.0).x
     return _describe(problem, coef, _largest_spread(problem, np.flatnonzero(coef)))
 

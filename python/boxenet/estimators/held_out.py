@@ -4,19 +4,20 @@ Every fold is centred and standardised from its own training rows. Errors have t
 (paths, points, folds).
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from boxenet._checks import Floats
-from boxenet._machine import thread_count
+from boxenet._machine import require_memory, thread_count
 from boxenet.estimators.folds import Fold
-from boxenet.estimators.moments import Moments
+from boxenet.estimators.moments import Condensed, Moments
 from boxenet.estimators.regression import Regression
 from boxenet.estimators.settings import Settings
 from boxenet.estimators.table import Indices, Table
@@ -27,64 +28,87 @@ _LARGE = 20_000
 _ROWS_PER_COLUMN, _COLUMNS_PER_POINT = 2, 50
 
 
-def path_errors(
-    whole: Regression, folds: Sequence[Fold], paths: Sequence[tuple[Floats, float]]
-) -> Floats:
-    """Errors of the elastic net along each path of (alphas, l1_ratio)."""
+Paths = Sequence[tuple[Floats, float]]
 
-    def fit(part: Regression) -> Iterator[Floats]:
-        return (part.path(*each) for each in paths)
 
-    X, m, n = whole.table.X, len(whole.y), whole.n
-    points = sum(len(alphas) for alphas, _ in paths)
+class RowFolds:
+    """Cross-validation that fits each fold from its rows."""
+
+    def __init__(self, table: Table, settings: Settings, folds: Sequence[Fold]) -> None:
+        self.table, self.settings, self.folds = table, settings, folds
+
+    def whole(self) -> Regression:
+        """The regression on every row."""
+        return Regression(self.table, self.settings)
+
+    def path_errors(self, paths: Paths) -> Floats:
+        """Errors of the elastic net along each path of (alphas, l1_ratio)."""
+        return self.errors(lambda part: (part.path(*each) for each in paths))
+
+    def errors(self, fit: Callable[[Regression], Iterable[Floats]]) -> Floats:
+        """Errors of the paths of coefficients that `fit` gives for each training set."""
+
+        def score(fold: Fold, settings: Settings) -> list[Floats]:
+            part, errors = self._sides(fold, settings)
+            return [errors(coefs, part.intercept(coefs)) for coefs in fit(part)]
+
+        return np.stack(self._in_threads(score, self.folds), axis=-1)
+
+    def _sides(self, fold: Fold, settings: Settings) -> tuple[Regression, Callable[..., Floats]]:
+        """The fold's training set, and the function that scores fits on its other rows."""
+        part = Regression(self.table, settings, fold.train)
+        return part, partial(self.table.mean_squared_errors, fold.test)
+
+    def _in_threads(self, job: Callable[[Any, Settings], Any], items: Sequence[Any]) -> list[Any]:
+        """`job` for each item, with settings that leave it its share of the cores."""
+        cores = thread_count(self.settings.n_jobs)
+        workers = min(cores, len(items)) if self.table.X.size >= _LARGE else 1
+        settings = replace(self.settings, n_jobs=cores // workers)
+        if workers == 1:
+            return [job(item, settings) for item in items]
+        pool = ThreadPoolExecutor(workers)
+        try:
+            return list(pool.map(job, items, repeat(settings)))
+        finally:
+            # Not waiting lets Ctrl-C through at once.
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+class MomentFolds(RowFolds):
+    """Reads a tall X once, cell by cell. A fold is a union of cells, however many its rows."""
+
+    def __init__(
+        self, table: Table, settings: Settings, folds: Sequence[Fold], cells: Indices
+    ) -> None:
+        super().__init__(table, settings, folds)
+        self.cells = cells
+        members = [np.flatnonzero(cells == cell) for cell in range(cells.max() + 1)]
+        self.moments = self._in_threads(lambda rows, _: Moments.of(table, rows), members)
+
+    def whole(self) -> Regression:
+        unused = self.table.counted(np.flatnonzero(self.cells < 0))
+        rest = [Moments.of(self.table, unused)] if unused is not None and unused.size else []
+        return Condensed(Moments.pooled(self.moments + rest), self.settings)
+
+    def _sides(self, fold: Fold, settings: Settings) -> tuple[Regression, Callable[..., Floats]]:
+        train, test = (
+            Moments.pooled([self.moments[k] for k in np.flatnonzero(np.bincount(self.cells[side]))])
+            for side in fold
+        )
+        return Condensed(train, settings), test.mean_squared_errors
+
+
+def validation(table: Table, settings: Settings, folds: Sequence[Fold], points: int) -> RowFolds:
+    """The faster way to try `points` penalties on each fold."""
+    m, n = table.X.shape
     tall = m >= _ROWS_PER_COLUMN * n and n <= _COLUMNS_PER_POINT * points
-    if tall and not sp.issparse(X) and X.size >= _LARGE:
+    if tall and not sp.issparse(table.X) and m * n >= _LARGE:
         # The cells' moments may take twice the memory of X.
-        cells = _cells(folds, len(X), most=min(2 * m // n, 4 * len(folds)))
+        cells = _cells(folds, m, most=min(2 * m // n, 4 * len(folds)))
         if cells is not None:
-            return _errors_from_moments(whole, folds, fit, cells)
-    return held_out_errors(whole, folds, fit)
-
-
-def held_out_errors(
-    whole: Regression, folds: Sequence[Fold], fit: Callable[[Regression], Iterable[Floats]]
-) -> Floats:
-    """Errors of the paths of coefficients that `fit` gives for each training set."""
-    table = whole.table
-    with _threads(table, whole.settings, len(folds)) as (each, settings):
-
-        def score(fold: Fold) -> list[Floats]:
-            part = Regression(table, settings, fold.train)
-            return [table.mean_squared_errors(fold.test, x, part.intercept(x)) for x in fit(part)]
-
-        return np.stack(list(each(score, folds)), axis=-1)
-
-
-def _errors_from_moments(
-    whole: Regression,
-    folds: Sequence[Fold],
-    fit: Callable[[Regression], Iterable[Floats]],
-    cells: Indices,
-) -> Floats:
-    """Read a tall X once, cell by cell. A fold is a union of cells, whatever its number of rows."""
-    with _threads(whole.table, whole.settings, len(folds)) as (each, settings):
-
-        def read(cell: int) -> Moments:
-            return Moments.of(whole.table, settings, np.flatnonzero(cells == cell))
-
-        moments = list(each(read, range(cells.max() + 1)))
-
-        def score(fold: Fold) -> list[Floats]:
-            train, test = (
-                Moments.pooled([moments[cell] for cell in np.flatnonzero(np.bincount(cells[side]))])
-                for side in fold
-            )
-            return [
-                test.mean_squared_errors(x, settings.fit_intercept * train.mean_residuals(x))
-                for x in fit(train.regression(settings))
-            ]
-
-        return np.stack(list(each(score, folds)), axis=-1)
+            require_memory(8 * n * n * (cells.max() + 6), "the moments of the folds")
+            return MomentFolds(table, settings, folds, cells)
+    return RowFolds(table, settings, folds)
 
 
 def _cells(folds: Sequence[Fold], m: int, most: int) -> Indices | None:
@@ -102,16 +126,3 @@ def _cells(folds: Sequence[Fold], m: int, most: int) -> Indices | None:
         if cells.max() > most or max(train.max(), test.max()) > 1:
             return None
     return cells - 1
-
-
-@contextmanager
-def _threads(table: Table, settings: Settings, folds: int) -> Iterator[tuple[Any, Settings]]:
-    """A `map` over the folds, and the settings that leave each its share of the cores."""
-    cores = thread_count(settings.n_jobs)
-    workers = min(cores, folds) if table.X.size >= _LARGE else 1
-    pool = ThreadPoolExecutor(workers)
-    try:
-        yield pool.map if workers > 1 else map, replace(settings, n_jobs=cores // workers)
-    finally:
-        # Not waiting lets Ctrl-C through at once.
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -12,7 +12,7 @@ from boxenet.estimators.concave import Slope, concave
 from boxenet.estimators.first_estimate import first_estimate
 from boxenet.estimators.folds import inner_folds, split
 from boxenet.estimators.grid import given_alphas
-from boxenet.estimators.held_out import held_out_errors
+from boxenet.estimators.held_out import RowFolds
 from boxenet.estimators.regression import Regression
 from boxenet.estimators.settings import PerColumn
 from boxenet.estimators.table import Indices, Matrix
@@ -140,9 +140,9 @@ class ReweightedLasso(BoxRegressor):
             if alpha == "bic":
                 criterion = fits.bic(fits.path(grid))
             else:
-                criterion = held_out_errors(
-                    problem, folds(), lambda part: [tangents(part, part.rows).path(grid)]
-                )[0].mean(axis=-1)
+                held_out = RowFolds(problem.table, problem.settings, folds())
+                errors = held_out.errors(lambda part: [tangents(part, part.rows).path(grid)])
+                criterion = errors[0].mean(axis=-1)
             self.alphas_, self.criterion_ = grid, criterion
             alpha = float(grid[criterion.argmin()])
 
