@@ -23,9 +23,11 @@ DesignMaker dense_maker(const py::array& a) {
   const bool by_rows = a.strides(axis + 1) == size && (n > 1 || a.strides(axis) != size);
   const Index stride = a.strides(by_rows ? axis : axis + 1) / size,
               gap = axis ? a.strides(0) / size : 0;
-  return [=, data = data_of<T>(a)](Index item, int threads) {
-    return std::make_unique<DenseDesign<T>>(
+  return [=, data = data_of<T>(a), count = a.shape(0)](Index item, int threads) {
+    auto design = std::make_unique<DenseDesign<T>>(
         data + item * gap, m, n, by_rows ? Order::kRows : Order::kColumns, stride, threads);
+    design->next = item + 1 < count ? gap : 0;
+    return design;
   };
 }
 

@@ -58,7 +58,7 @@ void gather_across(View<const T> a, const Index* columns, const double* scales, 
 constexpr Index kNarrow = 48;
 
 template <class T>
-void narrow_gram(View<const T> a, Slab<double>& gram) {
+void narrow_gram(View<const T> a, Index next, Slab<double>& gram) {
   constexpr Index kBand = 96, kWide = 8;
   const Index n = a.columns;
   gram.reserve(n, n + kWide);
@@ -71,6 +71,7 @@ void narrow_gram(View<const T> a, Slab<double>& gram) {
         lanes::Pack sum[kWide];
         lanes::unrolled<kWide>([&](auto k) { sum[k] = io.load(&gram(i, j + k)); });
         for (const T* row = first;; row += a.stride) {
+          if (i == j) lanes::prefetch(row + i + next);
           const lanes::Pack entries = io.load(row + i);
           lanes::unrolled<kWide>(
               [&](auto k) { sum[k] += entries * static_cast<double>(row[at[k]]); });
@@ -193,7 +194,7 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  if (a_.transposed && n <= kNarrow) return narrow_gram(a_, gram);
+  if (a_.transposed && n <= kNarrow) return narrow_gram(a_, next, gram);
   std::vector<double> scales;
   const auto pack = [&](Index top, Index count, auto& buffer) {
     gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, buffer,

@@ -20,6 +20,9 @@ class DenseDesign final : public Design {
                                    : m,
            order == Order::kRows} {}
 
+  // Where the next matrix of a stack lies, in entries. It is fetched while this one is worked on.
+  Index next = 0;
+
   void survey(const double* y, double* correlation, double* squares) const override;
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;

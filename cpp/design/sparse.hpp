@@ -14,10 +14,10 @@ struct SparseColumn {
   Index count;
   double along;  // uᵀa_j, or 0 without u
 
-  // kWhole promises that the count is a multiple of four.
-  template <bool kWhole = false>
-  double dot(const double* v) const {
-    double sum[4] = {};
+  // kWhole promises that the count is a multiple of four. V is a number or a vector of them.
+  template <bool kWhole = false, class V = double>
+  V dot(const V* v, const V& zero = 0) const {
+    V sum[4] = {zero, zero, zero, zero};
     Index k = 0;
     for (; k + 4 <= count; k += 4) {
       for (Index i = 0; i < 4; ++i) sum[i] += values[k + i] * v[rows[k + i]];
@@ -26,8 +26,8 @@ struct SparseColumn {
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
   }
 
-  template <bool kWhole = false>
-  void add(double amount, double* v) const {
+  template <bool kWhole = false, class V>
+  void add(const std::decay_t<V> amount, V* v) const {
     Index k = 0;
     for (; k + 4 <= count; k += 4) {
       for (Index i = 0; i < 4; ++i) v[rows[k + i]] += amount * values[k + i];

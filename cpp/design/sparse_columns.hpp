@@ -14,6 +14,8 @@ class SparseColumns final : public Columns {
  public:
   explicit SparseColumns(const SparseDesign& design) : design_(design), m_(design.m) {}
 
+  const SparseColumn& column(Index slot) const { return held_[slot]; }
+
   Index image_size() const override { return m_ + 1; }
   void add(Index slot, double amount, double* image) const override {
     held_[slot].add<true>(amount, image);

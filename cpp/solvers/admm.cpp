@@ -54,7 +54,9 @@ void Admm::solve(State& state, const Penalty& penalty, const Options& options) {
     state.move_to(z_.data(), penalty);
     const Index done = state.n_iter - first_iter;
     const bool settled = pattern_has_settled(penalty) || done >= 4 * next_polish + 100;
-    if (settled && done >= next_polish && !state.finished(options)) {
+    // A certified z is polished too, for the digits of x that the gap does not see.
+    best.watch(state);
+    if (state.certificate.gap <= options.tol || (settled && done >= next_polish)) {
       polish(state, penalty, options);
       next_polish = done + std::max(2 * kCheckInterval, done / 2);
     }
@@ -151,12 +153,13 @@ void Admm::polish(State& state, const Penalty& penalty, const Options& options) 
   set_.open(matrix_, Precision::kDouble);
   set_.add(selection_.entering);
   set_.form_gram();
-  for (int round = 0; round < 3 && !state.finished(options); ++round) {
+  for (int round = 0; round < 3 && state.n_iter < options.max_iter; ++round) {
     set_.sub.load(matrix_, state, penalty);
     set_.sub.use(set_.gram());
     state.n_iter += set_.pivoter.minimise(set_.sub, set_.gram(), options.max_iter - state.n_iter);
     set_.sub.store(state);
     state.advance(penalty);
+    if (state.finished(options)) return;
     selection_.rank(matrix_, state, state.correlation.data(), penalty, set_.sub.index);
     if (10 * selection_.violators > size + 20) return;
     selection_.choose(gram_.size);

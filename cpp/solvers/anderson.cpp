@@ -12,29 +12,28 @@ void Anderson::record(const Subproblem& sub, const Reals& old) {
   record.image = sub.image;
   for (Index i = 0; i < sub.size(); ++i) record.step[i] = (sub.x[i] - old[i]) * sub.norm[i];
   for (int k = 0; k < size(); ++k) {
-    products_[k][newest] = products_[newest][k] =
+    products_(k, newest) = products_(newest, k) =
         dot(record.step.data(), records_[k].step.data(), sub.size());
   }
 }
 
-void Anderson::aim(const Subproblem& sub, Ray& ray) const {
-  using Square = Eigen::Matrix<double, kMemory, kMemory>;
-  using Weights = Eigen::Matrix<double, kMemory, 1>;
-  Square products = Square::Identity();
-  Weights weights = Weights::Zero();
-  for (int k = 0; k < size(); ++k) {
-    std::copy_n(products_[k], size(), &products(0, k));
-    products(k, k) *= 1 + 1e-10;  // steps become parallel as one slow direction takes over
-    weights[k] = 1;
-  }
-  weights = products.llt().solve(weights);
-  weights /= weights.sum();
+Anderson::Weights Anderson::weights(const Square& products, int count) {
+  Square system = Square::Identity();
+  system.topLeftCorner(count, count) = products.topLeftCorner(count, count);
+  system.diagonal() *= 1 + 1e-10;  // steps become parallel as one slow direction takes over
+  Weights ones = Weights::Zero();
+  ones.head(count).setOnes();
+  const Weights found = system.llt().solve(ones);
+  return found / found.sum();
+}
 
+void Anderson::aim(const Subproblem& sub, Ray& ray) const {
+  const Weights found = weights(products_, size());
   // Differences, so that a coefficient that has not moved gets exactly 0.
   ray.clear(sub);
   for (int k = 0; k < size(); ++k) {
     const auto add = [&](const Reals& to, const Reals& from, Reals& sum) {
-      const double weight = weights[k];
+      const double weight = found[k];
       for (Index i = 0; i < length(sum); ++i) sum[i] += weight * (to[i] - from[i]);
     };
     if (k == (count_ - 1) % kMemory) continue;

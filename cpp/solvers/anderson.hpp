@@ -11,6 +11,11 @@ class Anderson {
   // On the Gram matrices of five problems, 8 points took about half the sweeps of 3 on the worst.
   static constexpr int kMemory = 8;
 
+  using Square = Eigen::Matrix<double, kMemory, kMemory>;
+  using Weights = Eigen::Matrix<double, kMemory, 1>;
+  // The weights, which sum to 1, from the inner products of the first `count` steps.
+  static Weights weights(const Square& products, int count);
+
   int size() const { return std::min(count_, kMemory); }
   void clear() { count_ = 0; }
   // Notes a sweep that went from `old` to the subproblem's x.
@@ -24,7 +29,7 @@ class Anderson {
   };
 
   std::array<Record, kMemory> records_;
-  double products_[kMemory][kMemory];  // of the steps
+  Square products_;  // of the steps
   int count_ = 0;
 };
 

@@ -21,6 +21,11 @@ constexpr int kDualSteps = 4;
 
 constexpr Index kLargestPivotedTotal = 1500;
 
+constexpr Index kSmallWhole = 48;
+
+// A column that the lanes lack costs a round at every later point, and a spare one costs little.
+constexpr double kLookaheadMargin = 0.7;
+
 constexpr int kMostIdleRounds = 6;
 constexpr double kLeastProgress = 1e-2;
 
@@ -30,7 +35,7 @@ constexpr Index kSweepsPerVisit = 3;
 }  // namespace
 
 bool Descent::prefers_whole_gram(const Design& design, Index sides) {
-  if (design.n <= 48) return true;
+  if (design.n <= kSmallWhole) return true;
   // A right-hand side that finds its own set costs about a dozen passes.
   const double per_pass = design.is_dense() ? 0.06 : 0.5;
   return sides > 1 && design.n <= kLargestGram / 2 && design.n * per_pass <= 12.0 * sides;
@@ -93,6 +98,26 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   if (set_.precision() == Precision::kDouble && !penalty.total) spare_pass(state, penalty, options);
 }
 
+Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
+                          const Lookahead::Points& points, const Forecast& forecast, double tol,
+                          Index most_sweeps) {
+  if (set_.is_whole() || sweeps_cost_ > 0 || wants_dual_ || set_.sub.size() == 0) return 0;
+  set_.drop_gram();
+
+  Penalty lower = penalty;
+  lower.l1 *= kLookaheadMargin;
+  selection_.rank(*matrix_, state, forecast.correlation, lower, set_.sub.index);
+  looking_ahead_ = true;
+  set_.drop_idle(selection_);
+  selection_.choose(set_.sub.size());
+  set_.add(selection_.entering);
+  const auto& columns = dynamic_cast<const SparseColumns&>(set_.curvature());
+  set_.sub.load(*matrix_, state, penalty);
+  set_.sub.use(columns);
+  return lookahead.run(set_.sub, columns, penalty, points, forecast.direction,
+                       0.6 * state.allowed(tol), most_sweeps);
+}
+
 // Finds the new correlations without reading the whole design, where it can.
 void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options) {
   const Design& design = *matrix_->design;
@@ -145,7 +170,9 @@ double Descent::choose_set(const State& state, const Penalty& penalty, const For
     return 0;
   }
 
-  if (!members.empty()) set_.drop_idle(selection_);
+  // Columns that were taken in for the coming points look idle at this one.
+  looking_ahead_ &= !forecast;
+  if (!members.empty() && !looking_ahead_) set_.drop_idle(selection_);
   // The first set's Gram matrix costs about one pass. After that it may double, or quadruple while
   // well short of m.
   const Index first = static_cast<Index>(std::min(6 * std::sqrt(design.n), 8 + 0.4 * design.m));
@@ -199,7 +226,8 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
     const double next = last * std::min(rate, 1.0);
     if (next * goal.looseness <= goal.bound) {
       const double bound = sub.bound();
-      if (bound <= goal.bound) return steps;
+      if (bound <= goal.bound)
+        return steps + (is_cheap_to_pivot(sweep) ? pivot(goal.steps - steps) : 0);
       goal.looseness = bound / next;
       everywhere = true;
     } else {
@@ -220,6 +248,11 @@ Index Descent::minimise(Goal goal, const Forecast* forecast) {
     if (steps >= 2 && !rough && upgrade(sweep, sweeps_left, spent))
       return steps + pivot(goal.steps - steps);
   }
+}
+
+// A small problem gets its exact answer, not just a certified one.
+bool Descent::is_cheap_to_pivot(const Sweep& sweep) const {
+  return set_.is_whole() && set_.precision() == Precision::kDouble && sweep.free <= kSmallWhole;
 }
 
 // Forms the Gram matrix once that pays, and says whether pivoting should take over.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "solvers/dual_newton.hpp"
+#include "solvers/lookahead.hpp"
 #include "solvers/sweeps.hpp"
 #include "solvers/working_set.hpp"
 
@@ -24,6 +25,12 @@ class Descent {
   void improve(State& state, const Penalty& penalty, const Options& options,
                const Forecast* forecast = nullptr);
 
+  // Widens the set for several points of a path, of which `penalty` is the last, and sweeps them
+  // together. Returns the number of sweeps, or 0 if the set is not held as sparse columns.
+  Index look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
+                   const Lookahead::Points& points, const Forecast& forecast, double tol,
+                   Index most_sweeps);
+
   // Whether so few columns are best taken all at once, for this many right-hand sides.
   static bool prefers_whole_gram(const Design& design, Index sides);
 
@@ -41,6 +48,7 @@ class Descent {
   bool watch_progress(const State& state);
   double choose_set(const State& state, const Penalty& penalty, const Forecast* forecast);
   Index minimise(Goal goal, const Forecast* forecast);
+  bool is_cheap_to_pivot(const Sweep& sweep) const;
   bool upgrade(const Sweep& sweep, double sweeps_left, double spent);
   Index pivot(Index most_steps);
   void reload();
@@ -50,7 +58,7 @@ class Descent {
   Selection selection_;
   Sweeper sweeper_;
   DualNewton dual_;
-  bool may_use_dual_ = false, wants_dual_ = false;
+  bool may_use_dual_ = false, wants_dual_ = false, looking_ahead_ = false;
 
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting last took over

@@ -4,62 +4,151 @@
 #include "solvers/descent.hpp"
 
 namespace boxenet {
+namespace {
 
 // With this many points, a copy that makes each pass cheaper pays for itself.
 constexpr Index kLongPath = 8;
 
-void solve_path(const Design& design, const double* y, Penalty penalty, const Options& options,
-                const std::vector<PathPoint>& points) {
-  const Index n = design.n;
-  Matrix matrix;
-  State state;
-  Descent descent;
-  Reals x(points[0].x, points[0].x + n), direction(n), before, expected(n);
-  const auto visit = [&](const PathPoint& point) {
-    penalty.l1 = point.l1;
-    penalty.l2 = point.l2;
-    if (point.l1_weights) penalty.l1_weights.view(point.l1_weights);
-  };
-  visit(points[0]);
-  state.start(matrix, design, y, x.data(), penalty);
-  // Along a path the copy is made once, and a coarse one would cost a pass at every point.
-  descent.open(matrix, Precision::kDouble);
-  const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
-  Gram whole;
-  std::unique_ptr<Shadow> shadow;
-  if (is_long && design.is_dense() && design.m >= design.n &&
-      Descent::prefers_whole_gram(design, length(points) / 4)) {
-    whole.take_all(design, Precision::kDouble, matrix.norms.data());
-    matrix.gram = &whole;
-  } else if (is_long && !penalty.total) {
-    shadow = design.shadow(matrix.norms.data());
-    matrix.shadow = shadow.get();
-  }
-  std::optional<SmallerGram> gram;
-  std::optional<Admm> admm;
-  if (options.method == Method::kAdmm) admm.emplace(matrix, gram.emplace(matrix));
+// Lanes pay once a point takes this many sweeps by itself.
+constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
-  for (Index k = 0; k < length(points); ++k) {
-    visit(points[k]);
-    state.n_iter = 0;
-    state.stalled = false;
-    state.recertify(penalty);
-    const Forecast forecast{direction.data(), expected.data()};
-    if (k >= 2) {
-      const double ratio =
-          (points[k].l1 - points[k - 1].l1) / (points[k - 1].l1 - points[k - 2].l1);
-      const double ahead = std::isfinite(ratio) ? clip(ratio, 0, 2) : 1;
-      for (Index j = 0; j < n; ++j) {
-        direction[j] = x[j] - points[k - 2].x[j];
-        expected[j] = state.correlation[j] + ahead * (state.correlation[j] - before[j]);
-      }
+class Walk {
+ public:
+  Walk(const Design& design, const double* y, const Penalty& penalty, const Options& options,
+       const std::vector<PathPoint>& points)
+      : design_(design),
+        options_(options),
+        points_(points),
+        penalty_(penalty),
+        x_(points[0].x, points[0].x + design.n),
+        direction_(design.n),
+        expected_(design.n) {
+    visit(0);
+    state_.start(matrix_, design, y, x_.data(), penalty_);
+    // The set is copied once for the whole path, and a coarse copy would cost a pass at every
+    // point.
+    descent_.open(matrix_, Precision::kDouble);
+    if (options.method == Method::kAdmm) {
+      admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
+    } else if (length(points) >= kLongPath) {
+      prepare_long_path();
     }
-    before = state.correlation;
-    if (admm) admm->solve(state, penalty, options);
-    descent.solve(state, penalty, options, k >= 2 ? &forecast : nullptr);
-    std::copy(x.begin(), x.end(), points[k].x);
-    *points[k].outcome = state.outcome();
   }
+
+  void run() {
+    for (Index k = 0; k < length(points_);) {
+      const bool slow = k >= 2 && points_[k - 1].outcome->n_iter >= kSweepsForLanes;
+      k += may_use_lanes_ && slow && k + 2 < length(points_) ? solve_together(k) : solve_alone(k);
+    }
+  }
+
+ private:
+  void prepare_long_path() {
+    if (!design_.is_dense()) {
+      may_use_lanes_ =
+          !penalty_.total && !points_[0].l1_weights && options_.max_iter > 2 * kMostLaneSweeps;
+    } else if (design_.m >= design_.n &&
+               Descent::prefers_whole_gram(design_, length(points_) / 4)) {
+      whole_gram_.take_all(design_, Precision::kDouble, matrix_.norms.data());
+      matrix_.gram = &whole_gram_;
+    } else if (!penalty_.total) {
+      shadow_ = design_.shadow(matrix_.norms.data());
+      matrix_.shadow = shadow_.get();
+    }
+  }
+
+  void visit(Index k) {
+    penalty_.l1 = points_[k].l1;
+    penalty_.l2 = points_[k].l2;
+    if (points_[k].l1_weights) penalty_.l1_weights.view(points_[k].l1_weights);
+  }
+
+  // How far point `to` lies beyond point k - 1, in units of the step that led there.
+  double reach(Index k, Index to) const {
+    const double ratio =
+        (points_[to].l1 - points_[k - 1].l1) / (points_[k - 1].l1 - points_[k - 2].l1);
+    return std::isfinite(ratio) ? clip(ratio, 0, 2.0 * (to - k + 1)) : to - k + 1;
+  }
+
+  // The path is piecewise linear, so the last two points forecast the next.
+  Forecast forecast(Index k, double ahead) {
+    for (Index j = 0; j < design_.n; ++j) {
+      direction_[j] = x_[j] - points_[k - 2].x[j];
+      expected_[j] = state_.correlation[j] + ahead * (state_.correlation[j] - before_[j]);
+    }
+    return {direction_.data(), expected_.data()};
+  }
+
+  void begin(Index k, Index n_iter) {
+    visit(k);
+    before_ = state_.correlation;
+    state_.n_iter = n_iter;
+    state_.stalled = false;
+  }
+
+  void finish(Index k, const Forecast* forecast) {
+    if (admm_) admm_->solve(state_, penalty_, options_);
+    descent_.solve(state_, penalty_, options_, forecast);
+    std::copy(x_.begin(), x_.end(), points_[k].x);
+    *points_[k].outcome = state_.outcome();
+  }
+
+  Index solve_alone(Index k) {
+    const std::optional<Forecast> hint =
+        k >= 2 ? std::optional(forecast(k, reach(k, k))) : std::nullopt;
+    begin(k, 0);
+    state_.recertify(penalty_);
+    finish(k, hint ? &*hint : nullptr);
+    return 1;
+  }
+
+  Index solve_together(Index k) {
+    const Index count = std::min<Index>(Lookahead::kPoints, length(points_) - k),
+                last = k + count - 1;
+    Lookahead::Points lanes;
+    for (int lane = 0; lane < Lookahead::kPoints; ++lane) {
+      const Index to = std::min(k + lane, last);
+      lanes.l1[lane] = points_[to].l1;
+      lanes.l2[lane] = points_[to].l2;
+      lanes.reach[lane] = reach(k, to);
+    }
+    visit(last);
+    const Index sweeps =
+        descent_.look_ahead(lookahead_, state_, penalty_, lanes, forecast(k, reach(k, last)),
+                            options_.tol, kMostLaneSweeps);
+    if (sweeps == 0) return solve_alone(k);
+    may_use_lanes_ = sweeps < kMostLaneSweeps;
+    for (int lane = 0; lane < count; ++lane) {
+      begin(k + lane, sweeps);
+      expected_ = x_;
+      lookahead_.answer(lane, expected_.data());
+      state_.move_to(expected_.data(), penalty_);
+      finish(k + lane, nullptr);
+    }
+    return count;
+  }
+
+  const Design& design_;
+  const Options& options_;
+  const std::vector<PathPoint>& points_;
+  Penalty penalty_;
+  Reals x_, direction_, expected_, before_;
+  Matrix matrix_;
+  State state_;
+  Descent descent_;
+  Gram whole_gram_;
+  std::unique_ptr<Shadow> shadow_;
+  std::optional<SmallerGram> smaller_gram_;
+  std::optional<Admm> admm_;
+  Lookahead lookahead_;
+  bool may_use_lanes_ = false;
+};
+
+}  // namespace
+
+void solve_path(const Design& design, const double* y, const Penalty& penalty,
+                const Options& options, const std::vector<PathPoint>& points) {
+  Walk(design, y, penalty, options, points).run();
 }
 
 }  // namespace boxenet

@@ -12,7 +12,7 @@ struct PathPoint {
   Outcome* outcome;
 };
 
-void solve_path(const Design& design, const double* y, Penalty penalty, const Options& options,
-                const std::vector<PathPoint>& points);
+void solve_path(const Design& design, const double* y, const Penalty& penalty,
+                const Options& options, const std::vector<PathPoint>& points);
 
 }  // namespace boxenet

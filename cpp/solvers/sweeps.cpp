@@ -6,10 +6,6 @@
 namespace boxenet {
 namespace {
 
-// On sparse columns a free coefficient goes only this far towards its minimum. That makes a sweep
-// more nearly symmetric, and saved an eighth of the sweeps on text data. Dense columns lost by it.
-constexpr double kSparseRelaxation = 0.8;
-
 constexpr int kSweepsPerExtrapolation = 2;
 
 // Adding nothing to an image this short is quicker than a mispredicted branch.
@@ -63,7 +59,11 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
   const double *base = sub.base.data(), *square = sub.square.data(), *inverse = sub.inverse.data();
   double *x = sub.x.data(), *image = sub.image.data();
   for (Index i = 0, size = sub.size(); i < size; ++i) {
-    const double next = terms[i].minimiser(base[i] + square[i] * x[i] - image[i], inverse[i]);
+    const Term g = terms[i];
+    const double pull = base[i] + square[i] * x[i] - image[i];
+    // Without a threshold, η is three operations shorter.
+    const double next =
+        g.l1 == 0 ? clip(pull * inverse[i], g.lower, g.upper) : g.minimiser(pull, inverse[i]);
     gram.add(i, next - x[i], image);
     x[i] = next;
   }

@@ -1,0 +1,51 @@
+// Sweeps for several points of a path at once, one in each lane of a vector. A sparse column costs
+// its index work and its mispredicted branches once for them all. The result is only a warm start:
+// each point is then certified, and if need be finished, in the usual way.
+#pragma once
+
+#include "design/sparse_columns.hpp"
+#include "solvers/anderson.hpp"
+
+namespace boxenet {
+
+class Lookahead {
+ public:
+  static constexpr int kPoints = 8;
+  using Lanes = Eigen::Array<double, kPoints, 1>;
+
+  struct Points {
+    Lanes l1, l2;
+    Lanes reach;  // multiples of the forecast's direction
+  };
+
+  // `sub` is loaded for the last point, on `columns`. Sweeps until that point is within `bound` of
+  // its minimum, and returns their number; or gives up at `most_sweeps`.
+  Index run(Subproblem& sub, const SparseColumns& columns, const Penalty& penalty,
+            const Points& points, const double* direction, double bound, Index most_sweeps);
+
+  // Writes one point's answer into the set's entries of x.
+  void answer(int point, double* x) const;
+
+ private:
+  using Table = std::vector<Lanes, LineAllocator<Lanes>>;
+  static constexpr int kSweepsPerExtrapolation = 5;
+
+  Term term(Index slot, int lane) const;
+  void jump(Index slot, const Lanes& to);
+  void add(Index slot, const Lanes& amounts);
+  void rebuild_image();
+  Lanes sweep(bool everywhere);
+  void extrapolate();
+  double last_bound(Subproblem& sub) const;
+
+  const Subproblem* sub_ = nullptr;
+  const SparseColumns* columns_ = nullptr;
+  Points points_;
+  Indices index_;
+  Reals origin_, l1_weights_, l2_weights_;
+  std::vector<char> moving_;
+  Table x_, image_;
+  std::array<Table, kSweepsPerExtrapolation> history_;  // x before each sweep
+};
+
+}  // namespace boxenet

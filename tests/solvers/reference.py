@@ -1,0 +1,125 @@
+"""An independent solver, and random problems of the kinds that are hard to solve."""
+
+from dataclasses import dataclass
+
+import clarabel
+import numpy as np
+import scipy.sparse as sp
+
+DESIGNS = {
+    "gaussian": lambda rng, A: A,
+    "collinear": lambda rng, A: A.cumsum(axis=1),
+    "positive": lambda rng, A: abs(A) + 2,
+    "repeats": lambda rng, A: A[:, rng.integers(A.shape[1], size=A.shape[1])] * (A[0] > -1),
+    "factors": lambda rng, A: (
+        A[:, :3] @ rng.standard_normal(A[:, :3].shape[1:] + A.shape[1:]) + A / 20
+    ),
+    "sparse": lambda rng, A: A * (rng.random(A.shape) < 0.1),
+    "mixed units": lambda rng, A: A * 10 ** rng.uniform(-2, 2, A.shape[1]),
+}
+BOXES = [(-np.inf, np.inf), (0, np.inf), (0, 1), (-0.3, 0.3), (0.1, 0.8), "mixed"]
+
+
+@dataclass
+class Problem:
+    A: np.ndarray
+    y: np.ndarray
+    keywords: dict
+
+    def terms(self):
+        n, get = self.A.shape[1], self.keywords.get
+        return (
+            np.full(n, get("l1", 0.0) * np.asarray(get("l1_weights", 1.0))),
+            np.full(n, get("l2", 0.0) * np.asarray(get("l2_weights", 1.0))),
+            np.full(n, get("lower", -np.inf), float),
+            np.full(n, get("upper", np.inf), float),
+        )
+
+    def objective(self, x):
+        l1, l2, _, _ = self.terms()
+        return np.sum((self.y - self.A @ x) ** 2) + l1 @ abs(x) + l2 @ x**2
+
+    def minimiser(self):
+        """By Clarabel's interior-point method, over (x, t, r) with t ≥ |x| and r = y - Ax."""
+        (m, n), (l1, l2, lower, upper) = self.A.shape, self.terms()
+        x, t, r = (
+            sp.eye(2 * n + m, format="csr")[a:b] for a, b in [(0, n), (n, 2 * n), (2 * n, None)]
+        )
+        equal = [(sp.csr_matrix(self.A) @ x + r, self.y)]
+        if self.keywords.get("total") is not None:
+            equal.append((sp.csr_matrix(x.sum(axis=0)), [self.keywords["total"]]))
+        above, below, weighted = np.isfinite(upper), np.isfinite(lower), l1 > 0
+        equal.append((t[~weighted], np.zeros(n - weighted.sum())))
+        less = [((sign * x - t)[weighted], np.zeros(weighted.sum())) for sign in (1, -1)]
+        less += [(x[above], upper[above]), (-x[below], -lower[below])]
+        settings = clarabel.DefaultSettings()
+        settings.verbose = False
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
+        rows, sides = zip(*equal, *less, strict=True)
+        sizes = [sum(len(side) for _, side in part) for part in (equal, less)]
+        answer = clarabel.DefaultSolver(
+            sp.diags(np.r_[2 * l2, np.zeros(n), np.full(m, 2.0)], format="csc"),
+            np.r_[np.zeros(n), l1, np.zeros(m)],
+            sp.vstack(rows, format="csc"),
+            np.concatenate(sides),
+            [clarabel.ZeroConeT(sizes[0]), clarabel.NonnegativeConeT(sizes[1])],
+            settings,
+        ).solve()
+        return np.clip(answer.x[:n], lower, upper)
+
+    def check(self, solution, least=None):
+        """The answer is feasible, certified, reported truly, and as good as the reference's."""
+        x, (_, _, lower, upper) = solution.x, self.terms()
+        least = self.objective(self.minimiser()) if least is None else least
+        scale = max(least, 1e-6 * self.y @ self.y, 1e-12)
+        assert solution.converged
+        assert np.all((lower <= x) & (x <= upper))
+        assert abs(solution.objective - self.objective(x)) <= 1e-9 * scale
+        assert abs(self.objective(x) - least) <= 2e-8 * scale
+        if self.keywords.get("total") is not None:
+            assert abs(x.sum() - self.keywords["total"]) <= 1e-13 * (1 + abs(x).sum())
+
+    def optimality_error(self, x):
+        """How far one exact coordinate step would move the fit, relative to |y|."""
+        l1, l2, lower, upper = self.terms()
+        squares = np.sum(self.A**2, axis=0)
+        pull = self.A.T @ (self.y - self.A @ x) + squares * x
+        best = np.clip(
+            np.sign(pull) * np.maximum(abs(pull) - l1 / 2, 0) / (squares + l2), lower, upper
+        )
+        return np.max(abs(best - x) * np.sqrt(squares)) / np.linalg.norm(self.y)
+
+
+def random_problem(seed, shape=None, design=None):
+    rng = np.random.default_rng(seed)
+    m, n = shape or rng.integers(1, 70, size=2)
+    A = DESIGNS[design or rng.choice(list(DESIGNS))](rng, rng.standard_normal((m, n)))
+    signal = rng.random(n) * (rng.random(n) < rng.random())
+    y = A @ signal + rng.choice([0.01, 1]) * rng.standard_normal(m)
+    box = BOXES[rng.integers(len(BOXES))]
+    if box == "mixed":
+        lower = rng.choice([-np.inf, -1, 0, 0.2], n)
+        box = lower, np.maximum(lower, rng.choice([np.inf, 1, 0, -0.2], n))
+    keywords = {
+        "l1": rng.choice([0, 2, 2]) * abs(A.T @ y).max() * 10 ** rng.uniform(-4, 0),
+        "l2": rng.choice([0, 1]) * 10 ** rng.uniform(-4, 1),
+        "lower": box[0],
+        "upper": box[1],
+    }
+    if rng.random() < 0.4:
+        keywords.update(
+            l1_weights=rng.choice([0, 1, 1, 2.5], n), l2_weights=rng.choice([0, 1, 3], n)
+        )
+    if rng.random() < 0.3:
+        keywords["total"] = np.clip(signal, *box).sum()
+    return Problem(A, y, keywords)
+
+
+def regression(m, n, k, seed=0, correlation=0.0):
+    """(A, y) with k coefficients of ±1, and the l1 at which the answer becomes 0."""
+    rng = np.random.default_rng(seed)
+    A = rng.standard_normal((m, n))
+    for j in range(1, n if correlation else 0):
+        A[:, j] = correlation * A[:, j - 1] + np.sqrt(1 - correlation**2) * A[:, j]
+    y = A[:, rng.permutation(n)[:k]] @ rng.choice([-1.0, 1.0], k) + rng.standard_normal(m)
+    return A, y, 2 * abs(A.T @ y).max()
