@@ -28,7 +28,7 @@ def data(request):
     else:
         X = rng.standard_normal((m, n)) + 0.5
         X[:, 1:] += 0.6 * X[:, :-1]
-    signal = X @ (rng.choice([-1, 1], n) * (rng.permutation(n) < min(30, n // 2)))
+    signal = X @ (rng.choice([-1, 1], n) * (rng.permutation(n) < min(30, n // 2, m // 20)))
     y = signal + 0.3 * signal.std() * rng.standard_normal(m) + 1
     return X, y, abs(X.T @ (y - y.mean())).max() / m / 10
 
@@ -72,7 +72,8 @@ SEARCHES = {
     "boxenet": be.BoxElasticNetCV(n_jobs=1),
     "boxenet alo": be.BoxElasticNetCV(cv="alo", n_jobs=1),
     "boxenet reweighted": be.ReweightedLasso(n_jobs=1),
-    "scikit-learn": ElasticNetCV(**RIVAL),
+    # At its default tolerance, which is looser than ours: RIVAL's takes a minute on wide data.
+    "scikit-learn": ElasticNetCV(max_iter=RIVAL["max_iter"]),
 }
 
 
