@@ -8,8 +8,8 @@
 namespace boxenet {
 namespace {
 
-// Threads are started for no fewer entries, or products, than these.
-constexpr double kEntriesForThreads = 4e5, kProductsForThreads = 2e7;
+// Threads are started for about a millisecond of work: this many entries, or products of doubles.
+constexpr double kEntriesForThreads = 8e5, kProductsForThreads = 2e7;
 
 template <class S>
 S rounded(double value) {
@@ -111,8 +111,8 @@ void gather(View<const T> a, const Index* columns, const double* scales, Index c
 template <class S>
 void add_products(const Slab<S>& packed, Index rows, Index first, Index size, Slab<double>& gram,
                   int threads) {
-  constexpr Index kDepth = 4096 / sizeof(S), kBlock = 120;
-  if (0.5 * rows * size * (size - first) < kProductsForThreads) threads = 1;
+  constexpr Index kDepth = 4096 / sizeof(S), kBlock = 128, kLine = 64 / sizeof(S);
+  if (sizeof(S) / 16.0 * rows * size * (size - first) < kProductsForThreads) threads = 1;
   parallel_for((size + kBlock - 1) / kBlock, threads, [&](Index block, int) {
     const Index begin = block * kBlock, end = std::min(size, begin + kBlock);
     for (Index top = 0; top < rows; top += kDepth) {
@@ -121,6 +121,10 @@ void add_products(const Slab<S>& packed, Index rows, Index first, Index size, Sl
       for (Index j = std::max(first, begin); j < size; j += kWide) {
         const auto wide = group_of<kWide>(j, line);
         for (Index i = begin; i < std::min(end, j + kWide); i += kTall) {
+          // The next wide side arrives a little with each tile.
+          for (Index at = (i - begin) / kTall * kLine; at < depth; at += kBlock / kTall * kLine) {
+            for (Index b = 0; b < kWide; ++b) lanes::prefetch(line(j + kWide + b) + at);
+          }
           Sums sums;
           tile(group_of<kTall>(i, line), wide, depth, sums);
           for (Index b = 0; b < std::min(kWide, size - j); ++b) {

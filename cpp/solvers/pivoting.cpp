@@ -83,7 +83,7 @@ Index Pivoter::minimise(Subproblem& sub, const Gram& gram, Index most_steps) {
 }
 
 double Pivoter::damping(const Subproblem& sub, Index slot) const {
-  return damping_ * (sub.square[slot] + sub.l2[slot]);
+  return damping_ * (std::max(sub.square[slot], sub.shared_square) + sub.l2[slot]);
 }
 
 double Pivoter::diagonal(const Subproblem& sub, Index slot) const {

@@ -14,6 +14,7 @@ constexpr double kLeastSquare = 1e-140, kMostSquare = 1e140;
 // A residual that has been this many times larger carries rounding errors that could matter.
 constexpr double kMostShrinkage = 64;
 
+// Rounding in a Gram matrix must be this many times too small to sway the gap.
 constexpr double kInferenceMargin = 100;
 
 void check_range(const char* name, double square, bool is_zero) {
@@ -41,8 +42,8 @@ void Matrix::survey(const Design& source, const double* y, const Penalty& penalt
   check_range("A", largest, is_zero);
   // Steps treat a column that all but underflows as 0. The certificate still reads it in full.
   const double typical = largest > 0 ? largest : 1;
-  // A total puts all coefficients in one unit, in which no step may be too large to sum.
-  const double least = penalty.total ? 1e-12 * typical : 0;
+  shared_square = penalty.total ? typical : 0;
+  const double least = 1e-12 * shared_square;
   for (Index j = 0; j < n; ++j) {
     const bool seen = squares[j] >= kLeastSquare;
     norms[j] = seen ? std::sqrt(squares[j]) : 0;

@@ -29,6 +29,9 @@ struct Matrix {
   Reals squares;         // |a_j|², with a typical value in place of 0
   Reals scales;          // 1 / √squares
   Reals rounding_norms;  // what rounding errors in a_jᵀr - ν scale with
+  // A total puts all coefficients in one unit, in which no step may be too large to sum. This is
+  // the curvature that sizes them: the largest |a_j|² under a total, else 0.
+  double shared_square = 0;
   const Shadow* shadow = nullptr;
   const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
 };

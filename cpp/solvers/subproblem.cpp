@@ -27,6 +27,7 @@ void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& w
   residual_squared = state.residual_squared;
   target_squared = state.target_squared;
   multiplier = state.multiplier;
+  shared_square = matrix.shared_square;
   curvature = nullptr;
 }
 

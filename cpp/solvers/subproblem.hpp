@@ -41,6 +41,7 @@ struct Subproblem {
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step
   double multiplier = 0;
+  double shared_square = 0;  // as in Matrix
 };
 
 }  // namespace boxenet

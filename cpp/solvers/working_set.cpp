@@ -8,17 +8,17 @@
 namespace boxenet {
 namespace {
 
-// Below this many entries or columns, 16-bit copies save less than the extra round that their
+// Below this many  entries, 16-bit copies save less than the extra round that their
 // rounding costs.
-constexpr double kLeastShortEntries = 5e4, kLeastShortColumns = 48;
+constexpr double kLeastShortEntries = 5e4;
 
 }  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
   const Design& design = *matrix.design;
   matrix_ = &matrix;
-  const bool large = design.is_dense() && design.n > kLeastShortColumns &&
-                     design.m <= kMostShortRows && 1.0 * design.m * design.n >= kLeastShortEntries;
+  const bool large = design.is_dense() && !is_small() && design.m <= kMostShortRows &&
+                     1.0 * design.m * design.n >= kLeastShortEntries;
   precision_ = large ? least : Precision::kDouble;
   whole_ = has_gram_ = false;
   sub.index.clear();
@@ -115,6 +115,7 @@ void WorkingSet::drop_gram() {
 bool WorkingSet::raise_precision() {
   if (precision() == Precision::kDouble) return false;
   precision_ = Precision::kDouble;
+  sub.curvature = nullptr;
   if (whole_) {
     take_all();
     return true;

@@ -9,6 +9,9 @@ namespace boxenet {
 
 class WorkingSet {
  public:
+  // So few columns are always taken all at once, in doubles.
+  static constexpr Index kSmall = 48;
+
   void open(const Matrix& matrix, Precision least);
   void add(const Indices& columns);
   // Takes every column, and forms their Gram matrix straight from the design.
@@ -27,6 +30,8 @@ class WorkingSet {
   // Holds the same columns in doubles from now on. Says whether they were in 16 bits.
   bool raise_precision();
 
+  const Design& design() const { return *matrix_->design; }
+  bool is_small() const { return design().n <= kSmall; }
   bool is_whole() const { return whole_; }
   bool has_gram() const { return has_gram_; }
   Precision precision() const { return has_gram_ ? gram().precision() : precision_; }

@@ -1,0 +1,175 @@
+#include "solvers/minimiser.hpp"
+
+#include "core/threads.hpp"
+#include "solvers/dual_newton.hpp"
+
+namespace boxenet {
+namespace {
+
+// Sweeps stop when one gains only this share of what the round has gained, for each effort.
+constexpr double kShares[] = {3e-2, 1e-4, 0};
+// Below this share a 16-bit copy has nothing more to say.
+constexpr double kShortShare = 1e-10;
+
+// Of this many sweeps on columns, one visits the coefficients that are not free.
+constexpr Index kSweepsPerVisit = 3;
+
+// Sweeps are tried again once their last estimate has faded.
+constexpr double kForgetting = 0.95;
+
+// Newton steps that the dual is expected to take.
+constexpr int kDualSteps = 4;
+
+// Gradient steps under a total make every coefficient free, and pivoting must then undo that: on a
+// spectral library it took 20 times as long as pivoting from the start.
+constexpr Index kLargestPivotedTotal = 1500;
+
+// What the sweeps of one round have done, and what that foretells.
+struct Pace {
+  void record(const Sweep& sweep) {
+    if (++count > 1)
+      rate += (std::min(2.0, sweep.decrease / last) - rate) / std::min(count - 1.0, 5.0);
+    gained += last = sweep.decrease;
+    spent += sweep.cost;
+  }
+  double next() const { return last * std::min(rate, 1.0); }
+  // A rate read from few sweeps is trusted only so far.
+  double sweeps_until(double decrease) const {
+    return std::min(std::log(std::min(decrease / last, 0.5)) / std::log(std::min(rate, 0.999)),
+                    5.0 * count);
+  }
+
+  Index count = 0;
+  double gained = 0, spent = 0, last = 0, rate = 0.5;
+};
+
+// A sweep that gains no more than this only stirs rounding errors.
+double rounding_gain(const Subproblem& sub) {
+  const double noise = correlation_noise(sub.residual_squared, sub.target_squared);
+  return 1e-2 * noise * noise +
+         kEpsilon * kEpsilon * weighted_square(sub.square.data(), sub.x.data(), sub.size());
+}
+
+// Whether the l2 term weighs enough to keep more coefficients free than there are rows.
+bool is_like_ridge(const Subproblem& sub) {
+  double l1_term = 0;
+  for (Index i = 0; i < sub.size(); ++i) l1_term += sub.l1[i] * std::abs(sub.x[i]);
+  return weighted_square(sub.l2.data(), sub.x.data(), sub.size()) > 0.02 * l1_term;
+}
+
+// On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
+// Pivoting up from none of them took a third of the time of pivoting down from there. The objective
+// rises for a while, so there must be steps enough to finish.
+bool is_overfull(const Subproblem& sub, const Design& design, const Sweep& sweep,
+                 const Goal& goal) {
+  return sweep.free > 1.3 * design.m && goal.steps > 10 * sub.size() && !goal.direction &&
+         !sub.penalty.total && !is_like_ridge(sub);
+}
+
+void thin_out(Subproblem& sub) {
+  for (Index i = 0; i < sub.size(); ++i) {
+    if (!sub.is_free(i) || sub.l1[i] == 0) continue;
+    sub.step[i] += sub.term(i).rest() - sub.x[i];
+    sub.x[i] = sub.term(i).rest();
+  }
+  sub.curvature = nullptr;
+}
+
+Index pivot(WorkingSet& set, Index most_steps) {
+  Index steps = 0;
+  do {
+    set.form_gram();
+    if (set.sub.curvature != &set.gram()) set.sub.use(set.gram());
+    steps += set.pivoter.minimise(set.sub, set.gram(), most_steps - steps);
+  } while (set.pivoter.needs_doubles() && set.raise_precision());
+  return steps;
+}
+
+}  // namespace
+
+Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
+  if (set.sub.size() == 0) return {1};
+  restart(set);
+  if (starts_by_pivoting(set, goal)) return {pivot(set, goal.steps)};
+  if (goal.direction && !set.sub.penalty.total) sweeper_.follow(set.sub, goal.direction);
+  return sweep(set, goal);
+}
+
+void Minimiser::restart(WorkingSet& set) {
+  set.sub.use(set.curvature());
+  sweeper_.restart();
+}
+
+bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
+  const Subproblem& sub = set.sub;
+  if (sub.penalty.total && (set.is_whole() || sub.size() <= kLargestPivotedTotal)) return true;
+  if (goal.effort == Effort::kRough || !is_pivoting()) return false;
+  const bool pays =
+      set.has_gram() && set.pivoter.cost(sub, sub.count_free(), goal.changes) < sweeps_cost_;
+  sweeps_cost_ *= pays ? kForgetting : 0;
+  return pays;
+}
+
+Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
+  Subproblem& sub = set.sub;
+  const Design& design = set.design();
+  const bool rough = goal.effort == Effort::kRough;
+  const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
+  const double least_share = set.precision() == Precision::kShort ? kShortShare : 0;
+  double looseness = goal.looseness;
+  Pace pace;
+  const auto finish_by_pivoting = [&] {
+    return Progress{pace.count + pivot(set, goal.steps - pace.count)};
+  };
+
+  for (bool everywhere = true;;) {
+    const Sweep sweep = sweeper_.sweep(sub, everywhere);
+    pace.record(sweep);
+    if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
+
+    // Stopping early means another pass, so sweeps go on while they have cost less than one.
+    const bool may_stop = rough || pace.spent > design.pass_cost();
+    const double enough =
+        std::max(rounding, std::max(least_share, may_stop ? share : 0) * pace.gained);
+    const bool spent = pace.last <= enough, near = pace.next() * looseness <= goal.bound;
+    if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
+    if (near) {
+      const double bound = sub.bound();
+      // A small problem gets its exact answer, not just a certified one.
+      if (bound <= goal.bound)
+        return set.is_small() ? finish_by_pivoting() : Progress{pace.count, pace.last};
+      looseness = bound / pace.next();
+    }
+    everywhere = spent || near || set.has_gram() || pace.count % kSweepsPerVisit == 0 ||
+                 10 * sweep.changes > sweep.free;
+    if (pace.count < 2 || spent) continue;
+
+    const double sweeps_left =
+        pace.sweeps_until(std::max({goal.bound / looseness, enough, share * pace.gained}));
+    const double ahead = sweeps_left * sweep.cost;
+    if (goal.may_use_dual && sweep.free > 2 * design.m &&
+        pace.spent + ahead > kDualSteps * DualNewton::step_cost(design, sweep.free) &&
+        is_like_ridge(sub)) {
+      return {pace.count, pace.last, true};
+    }
+    if (rough) continue;
+    if (std::max(ahead, pace.spent) >
+        set.gram_cost() + set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
+      if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) thin_out(sub);
+      sweeps_cost_ = ahead + pace.spent;
+      return finish_by_pivoting();
+    }
+    consider_gram(set, sweep, sweeps_left);
+  }
+}
+
+void Minimiser::consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left) {
+  if (set.has_gram()) return;
+  const double saving = std::max(0.0, sweep.free * set.gram_saving());
+  regret_ += saving;
+  if (saving == 0 || regret_ + sweeps_left * saving <= set.gram_cost()) return;
+  set.form_gram();
+  restart(set);
+}
+
+}  // namespace boxenet

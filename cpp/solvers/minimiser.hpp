@@ -1,0 +1,49 @@
+// Minimises on the working set by whichever means looks cheapest: sweeps on its columns, sweeps on
+// its Gram matrix, or pivoting. It starts with sweeps, reads their rate, and pays for a dearer
+// set-up once the sweeps have cost, or are about to cost, as much.
+#pragma once
+
+#include "solvers/sweeps.hpp"
+#include "solvers/working_set.hpp"
+
+namespace boxenet {
+
+// How far a round should go, given how complete its set is.
+enum class Effort { kRough, kFair, kFull };
+
+struct Goal {
+  Effort effort;
+  double bound;      // on the subproblem's distance from its minimum
+  double looseness;  // the certificate's bound over a sweep's decrease
+  Index changes;     // coefficients that are expected to become free
+  Index steps;       // at most
+  bool may_use_dual;
+  const double* direction;  // in which x is expected to move, or null
+};
+
+struct Progress {
+  Index steps;              // sweeps and Newton steps
+  double gain_left = 0;     // about what another sweep would gain
+  bool wants_dual = false;  // it stopped because Newton's method on the dual looks cheaper
+};
+
+class Minimiser {
+ public:
+  void clear() { regret_ = sweeps_cost_ = 0; }
+  // The set's subproblem is loaded.
+  Progress minimise(WorkingSet& set, const Goal& goal);
+  // Whether pivoting has taken over from sweeps.
+  bool is_pivoting() const { return sweeps_cost_ > 0; }
+
+ private:
+  bool starts_by_pivoting(WorkingSet& set, const Goal& goal);
+  Progress sweep(WorkingSet& set, const Goal& goal);
+  void consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left);
+  void restart(WorkingSet& set);
+
+  Sweeper sweeper_;
+  double regret_ = 0;       // what a Gram matrix would have saved so far
+  double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
+};
+
+}  // namespace boxenet
