@@ -153,19 +153,19 @@ void Admm::polish(State& state, const Penalty& penalty, const Options& options) 
   set_.open(matrix_, Precision::kDouble);
   set_.add(selection_.entering);
   set_.form_gram();
-  for (int round = 0; round < 3 && state.n_iter < options.max_iter; ++round) {
+  for (Stagnation stagnation; state.n_iter < options.max_iter;) {
     set_.sub.load(matrix_, state, penalty);
     set_.sub.use(set_.gram());
     state.n_iter += set_.pivoter.minimise(set_.sub, set_.gram(), options.max_iter - state.n_iter);
     set_.sub.store(state);
     state.advance(penalty);
+    state.stalled = stagnation.watch(state.certificate) >= Stagnation::kHopeless;
     if (state.finished(options)) return;
     selection_.rank(matrix_, state, state.correlation.data(), penalty, set_.sub.index);
     if (10 * selection_.violators > size + 20) return;
     selection_.choose(gram_.size);
     set_.add(selection_.entering);
     if (!set_.has_gram()) return;
-    state.stalled = round == 2 && selection_.violators == 0;
   }
 }
 

@@ -8,9 +8,8 @@ namespace {
 // A round aims a little below the tolerance, as coefficients outside the set add to the gap.
 constexpr double kAim = 0.7;
 
-// Rounds in a row that improve neither the objective nor the gap, after which the copy is made
-// again in doubles, and after which rounding is taken to have won.
-constexpr int kIdleRoundsForDoubles = 2, kMostIdleRounds = 6;
+// After this many rounds without progress, a 16-bit copy is made again in doubles.
+constexpr int kIdleRoundsForDoubles = 2;
 
 // A sound copy leaves less than this share of a round's gain for the next round.
 constexpr double kLeastProgress = 1e-2;
@@ -51,13 +50,14 @@ void Descent::open(const Matrix& matrix, Precision least) {
 }
 
 void Descent::renew() {
-  best_objective_ = best_gap_ = expected_gain_ = kInfinity;
-  idle_rounds_ = 0;
+  expected_gain_ = kInfinity;
+  stagnation_ = {};
   may_use_dual_ = true;
 }
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
                     const Forecast* forecast) {
+  // What a shadow proved at the last penalty does not hold at this one.
   if (state.source == State::Source::kShadow && state.finished(options)) state.advance(penalty);
   for (renew(); !state.finished(options); forecast = nullptr) {
     improve(state, penalty, options, forecast);
@@ -134,13 +134,9 @@ void Descent::solve_dual(State& state, const Penalty& penalty, const Options& op
 
 // Says whether another round is worth trying.
 bool Descent::watch_progress(const State& state) {
-  const auto [objective, gap, bound] = state.certificate;
-  const bool advanced = objective < best_objective_ * (1 - 1e-13) || gap < 0.7 * best_gap_;
-  idle_rounds_ = advanced ? 0 : idle_rounds_ + 1;
-  best_objective_ = std::min(best_objective_, objective);
-  best_gap_ = std::min(best_gap_, gap);
-  if (idle_rounds_ >= kIdleRoundsForDoubles && set_.raise_precision()) idle_rounds_ = 0;
-  return idle_rounds_ < kMostIdleRounds;
+  const int idle = stagnation_.watch(state.certificate);
+  if (idle >= kIdleRoundsForDoubles && set_.raise_precision()) stagnation_ = {};
+  return idle < Stagnation::kHopeless;
 }
 
 Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast* forecast) {

@@ -46,8 +46,7 @@ class Descent {
   Minimiser minimiser_;
   DualNewton dual_;
   bool may_use_dual_ = false, wants_dual_ = false, looking_ahead_ = false;
-  double best_objective_ = kInfinity, best_gap_ = kInfinity;
-  int idle_rounds_ = 0;
+  Stagnation stagnation_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.
   double expected_gain_ = kInfinity;
 };

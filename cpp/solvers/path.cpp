@@ -9,7 +9,7 @@ namespace {
 // With this many points, a copy that makes each pass cheaper pays for itself.
 constexpr Index kLongPath = 8;
 
-// Lanes pay once a point takes this many sweeps by itself.
+// Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
 constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
 class Walk {

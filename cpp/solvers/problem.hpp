@@ -57,6 +57,7 @@ class State {
   // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
   bool may_infer(double squared, double tol) const;
   void recertify(const Penalty& penalty);
+
   void move_to(const double* point, const Penalty& penalty);
 
   Iterate iterate() const {
@@ -90,6 +91,23 @@ class State {
   const double* y_ = nullptr;
   double size() const;
   double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
+};
+
+// Counts the rounds in a row that improve neither the objective nor the gap.
+class Stagnation {
+ public:
+  static constexpr int kHopeless = 6;  // rounding has won
+
+  int watch(const Certificate& now) {
+    rounds_ = now.objective < objective_ * (1 - 1e-13) || now.gap < 0.7 * gap_ ? 0 : rounds_ + 1;
+    objective_ = std::min(objective_, now.objective);
+    gap_ = std::min(gap_, now.gap);
+    return rounds_;
+  }
+
+ private:
+  double objective_ = kInfinity, gap_ = kInfinity;
+  int rounds_ = 0;
 };
 
 // The best point of a method whose objective does not always fall.

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.linear_model import lars_path
 
 import boxenet as be
-from boxenet.solvers import largest_l1
+from boxenet.solvers import Centred, largest_l1
 from solvers.reference import Problem, random_problem, regression
 
 
@@ -115,3 +115,26 @@ def test_weights_for_each_point(shape):
 def test_bad_paths(change, message):
     with pytest.raises(ValueError, match=message):
         be.path(**{"A": np.eye(2), "y": [1, 2], **change})
+
+
+@pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.parametrize("ridge", [0, 0.05])
+def test_long_sparse_paths_meet_the_optimality_conditions(ridge, centred):
+    rng = np.random.default_rng(0)
+    A = rng.poisson(0.05, (900, 400)).astype(float)
+    y = A @ rng.standard_normal(400) + rng.standard_normal(900)
+    matrix = sp.csc_array(A)
+    if centred:
+        matrix, A, y = Centred(matrix, np.ones(900)), A - A.mean(axis=0), y - y.mean()
+    keywords = {
+        "lower": -1,
+        "upper": rng.uniform(0, 2, 400),
+        "l1_weights": rng.choice([0, 1, 2], 400),
+    }
+    l1 = abs(A.T @ y).max() * np.geomspace(1, 1e-3, 45)
+    p = be.path(matrix, y, l1=l1, l2=ridge * l1, tol=1e-12, **keywords)
+    for k in range(45):
+        assert (
+            Problem(A, y, {"l1": l1[k], "l2": ridge * l1[k], **keywords}).optimality_error(p.x[k])
+            < 1e-7
+        )
