@@ -111,7 +111,7 @@ py::tuple reveal_products(Index m, const Seeds& seed, const Doubles& vectors) {
   Output backward({count, n}), forward({count, m});
   ImplicitMatrix matrix(n, unguarded);
   matrix.reset(m, 1, Stream(seed.data()));
-  Vector q;
+  Reals q;
   for (Index t = 0; t < count; ++t) {
     q = matrix.multiply(q, [&](Index first, Index size, const double* back, double* v) {
       std::copy_n(back, size, backward.mutable_data(t, first));

@@ -50,7 +50,7 @@ Report ImplicitEngine::run(const Setting& setting, const Stream& stream, const d
 }
 
 ImplicitEngine::Problem ImplicitEngine::complete() const {
-  Vector y(matrix_.rows());
+  Reals y(matrix_.rows());
   y[0] = solver_.y_norm();
   return {matrix_.complete(), std::move(y)};
 }

@@ -17,7 +17,7 @@ class ImplicitEngine {
   // The last trial's problem, with the rest of its matrix drawn. A is stored by rows.
   struct Problem {
     Slab<double> A;
-    Vector y;
+    Reals y;
   };
   Problem complete() const;
 
@@ -43,7 +43,7 @@ class DenseEngine {
   MemoryGuard guard_;
   Slab<float> A_;
   Index most_rows_ = 0;
-  Vector y_;
+  Reals y_;
 };
 
 // A trial whose A, by rows, and y the caller drew.

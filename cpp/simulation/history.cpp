@@ -41,7 +41,7 @@ void History::grow() {
   }
 }
 
-void History::combine(Index tile, const Vector& of_w, const Vector& of_g, double* sum) const {
+void History::combine(Index tile, const Reals& of_w, const Reals& of_g, double* sum) const {
   std::fill_n(sum, kTile, 0.0);
   add_combination(
       boxenet::length(of_w), [&](Index j) { return +at(j, tile).w; },
@@ -71,8 +71,7 @@ void History::measure(Index tile) {
   }
 }
 
-const History::Overlaps& History::sweep(const Vector& of_w, const Vector& of_g,
-                                        const Writer& write) {
+const History::Overlaps& History::sweep(const Reals& of_w, const Reals& of_g, const Writer& write) {
   if (size_ == kGroup * boxenet::length(groups_)) grow();
   sums_.assign(size_ + 1, Sums{});
   for (Index tile = 0; tile < tiles_; ++tile) {

@@ -26,9 +26,9 @@ class History {
 
   // Inner products of the draft pair (w, g) with the kept pairs, and last with itself.
   struct Overlaps {
-    Vector w_w;  // w_jᵀw
-    Vector g_w;  // g_jᵀw
-    Vector w_g;  // w_jᵀg
+    Reals w_w;  // w_jᵀw
+    Reals g_w;  // g_jᵀw
+    Reals w_g;  // w_jᵀg
   };
 
   // Fills in `count` entries of the draft from `first` on, given the same entries of a combination.
@@ -43,7 +43,7 @@ class History {
 
   // One pass: forms Σ of_w[j]·w_j + of_g[j]·g_j, lets `write` make the draft, and measures it.
   // Empty coefficients stand for zeros.
-  const Overlaps& sweep(const Vector& of_w, const Vector& of_g, const Writer& write);
+  const Overlaps& sweep(const Reals& of_w, const Reals& of_g, const Writer& write);
 
   void keep_draft() { ++size_; }
 
@@ -58,7 +58,7 @@ class History {
     return groups_[pair / kGroup] + tile * kGroup + pair % kGroup;
   }
   void grow();
-  void combine(Index tile, const Vector& of_w, const Vector& of_g, double* sum) const;
+  void combine(Index tile, const Reals& of_w, const Reals& of_g, double* sum) const;
   void measure(Index tile);
 
   Index length_, tiles_, size_ = 0;

@@ -28,27 +28,27 @@ void ImplicitMatrix::reset(Index rows, double deviation, const Stream& stream) {
   history_.clear(), basis_.clear(), rows_in_w_.clear(), w_squared_.clear();
 }
 
-Vector ImplicitMatrix::drawn_rows_times(const History::Overlaps& overlaps) const {
-  Vector product = rows_in_w_.times(overlaps.w_w);
+Reals ImplicitMatrix::drawn_rows_times(const History::Overlaps& overlaps) const {
+  Reals product = rows_in_w_.times(overlaps.w_w);
   for (Index j = 0; j < rank(); ++j) product[j] += overlaps.g_w[j];
   return product;
 }
 
-Vector ImplicitMatrix::multiply(const Vector& q, const Writer& write) {
+Reals ImplicitMatrix::multiply(const Reals& q, const Writer& write) {
   const History::Overlaps& overlaps = history_.sweep(
       q.empty() ? q : rows_in_w_.transposed_times(q), q,
       [&](Index first, Index count, const double* back, History::Tile& draft) {
         write(first, count, back, draft.w);
         stream_->fill(Ensemble::kGaussian, static_cast<float>(deviation_), draft.g, History::kTile);
       });
-  Vector product = drawn_rows_times(overlaps);
+  Reals product = drawn_rows_times(overlaps);
   if (rank() < std::min(rows(), columns())) {
     if (const double entry = add_direction(overlaps); entry > 0) product.push_back(entry);
   }
   return product;
 }
 
-Vector ImplicitMatrix::recall(const Writer& write) {
+Reals ImplicitMatrix::recall(const Writer& write) {
   return drawn_rows_times(
       history_.sweep({}, {}, [&](Index first, Index count, const double* zeros, auto& draft) {
         write(first, count, zeros, draft.w);
@@ -61,11 +61,11 @@ Vector ImplicitMatrix::recall(const Writer& write) {
 double ImplicitMatrix::add_direction(const History::Overlaps& overlaps) {
   const Index k = rank();
   const double negligible = kNegligible * kNegligible * overlaps.w_w[k];
-  Vector t;        // the new row of T
+  Reals t;         // the new row of T
   double outside;  // the squared length of the draft's part outside the span
   for (;;) {
     if (!(overlaps.w_w[k] > negligible)) return 0;  // which also turns away overflow and NaN
-    const Vector inside = basis_.times(overlaps.w_w);
+    const Reals inside = basis_.times(overlaps.w_w);
     outside = overlaps.w_w[k] - squared_norm(inside);
     t = basis_.transposed_times(inside);
     double spread = overlaps.w_w[k];
@@ -82,7 +82,7 @@ double ImplicitMatrix::add_direction(const History::Overlaps& overlaps) {
   w_squared_.push_back(overlaps.w_w[k]);
 
   const double diagonal = deviation_ * std::sqrt(stream_->chi_squared(rows_ - k));
-  Vector row_in_q = basis_.times(overlaps.w_g);
+  Reals row_in_q = basis_.times(overlaps.w_g);
   for (double& entry : row_in_q) entry = -entry;
   row_in_q[k] += diagonal;
   rows_in_w_.append(basis_.transposed_times(row_in_q));
@@ -102,7 +102,7 @@ Slab<double> ImplicitMatrix::complete() const {
     std::fill_n(Q.column(j), n, 0.0);
   }
 
-  Vector weights;
+  Reals weights;
   const auto add_w_times = [&](const Triangle& triangle, View<double> out) {
     for (Index top = 0; top < k; top += kRowsAtOnce) {
       check_interrupt();

@@ -35,22 +35,22 @@ class ImplicitMatrix {
 
   // Two products in one pass over memory: Aᵀq, and Av for the v that `write` makes from it. q has
   // rank() entries or none, and Av has the new rank(); the rest of each is 0.
-  Vector multiply(const Vector& q, const Writer& write);
+  Reals multiply(const Reals& q, const Writer& write);
 
   // Av, for a v that is a combination of earlier ones. It draws nothing.
-  Vector recall(const Writer& write);
+  Reals recall(const Writer& write);
 
   // Draws the remaining rows. Column i of the result is row i of the matrix.
   Slab<double> complete() const;
 
  private:
-  Vector drawn_rows_times(const History::Overlaps& overlaps) const;
+  Reals drawn_rows_times(const History::Overlaps& overlaps) const;
   double add_direction(const History::Overlaps& overlaps);
 
   History history_;
   Triangle basis_;      // T
   Triangle rows_in_w_;  // C, where row j of A is g_j + Σ C_ji·w_i
-  Vector w_squared_;    // |w_j|²
+  Reals w_squared_;     // |w_j|²
   Index rows_ = 0;
   double deviation_ = 1;
   std::optional<Stream> stream_;

@@ -76,7 +76,7 @@ MessagePassing::Step MessagePassing::advance(ImplicitMatrix& matrix, const Setti
 }
 
 bool MessagePassing::residual_is_true(ImplicitMatrix& matrix) const {
-  Vector drift = matrix.recall([&](Index first, Index count, const double*, double* v) {
+  Reals drift = matrix.recall([&](Index first, Index count, const double*, double* v) {
     if (first + count > n_) v[--count] = 0;
     std::copy_n(x_.column(0) + first, count, v);
   });

@@ -40,7 +40,7 @@ class MessagePassing {
   Index n_;
   // The step leads from x_ to next_; correlation_ is Aᵀr at x_.
   Slab<double> x_, next_, w_, correlation_;
-  Vector r_, next_r_;
+  Reals r_, next_r_;
   double y_norm_ = 0;
   Report report_{};
 };

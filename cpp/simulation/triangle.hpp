@@ -5,9 +5,7 @@
 
 namespace boxenet {
 
-using Vector = std::vector<double>;
-
-inline double squared_norm(const Vector& v) { return dot(v.data(), v.data(), length(v)); }
+inline double squared_norm(const Reals& v) { return dot(v.data(), v.data(), length(v)); }
 
 // Lower triangular, and packed by rows.
 class Triangle {
@@ -15,7 +13,7 @@ class Triangle {
   const double* row(Index i) const { return entries_.data() + i * (i + 1) / 2; }
 
   // `row` is one entry longer than the last.
-  void append(const Vector& row) {
+  void append(const Reals& row) {
     entries_.insert(entries_.end(), row.begin(), row.end());
     ++size_;
   }
@@ -23,20 +21,20 @@ class Triangle {
   void clear() { entries_.clear(), size_ = 0; }
 
   // Both products ignore any entries of v beyond the matrix's size.
-  Vector times(const Vector& v) const {
-    Vector out(size_);
+  Reals times(const Reals& v) const {
+    Reals out(size_);
     for (Index i = 0; i < size_; ++i) out[i] = dot(row(i), v.data(), i + 1);
     return out;
   }
 
-  Vector transposed_times(const Vector& v) const {
-    Vector out(size_);
+  Reals transposed_times(const Reals& v) const {
+    Reals out(size_);
     for (Index i = 0; i < size_; ++i) add_line(row(i), v[i], i + 1, out.data());
     return out;
   }
 
  private:
-  Vector entries_;
+  Reals entries_;
   Index size_ = 0;
 };
 

@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from boxenet._checks import Floats, numeric, reals
 from boxenet.estimators.settings import Settings, flag, per_column
 from boxenet.estimators.table import Matrix, Table
-from boxenet.solvers import Solution
-from boxenet.solvers._matrix import checked_matrix
+from boxenet.solvers import Solution, checked_matrix
 
 _PRECISIONS = [np.float64, np.float32]
 

@@ -20,8 +20,7 @@ from scipy.special import ndtri
 
 from boxenet._checks import Floats, box, real, reals
 from boxenet.inference.independence import require_independent
-from boxenet.solvers import solve
-from boxenet.solvers._matrix import checked_matrix
+from boxenet.solvers import checked_matrix, solve
 
 
 @dataclass(frozen=True, eq=False)

@@ -108,7 +108,7 @@ def draw_signals(experiment: Experiment, trials: NDArray[np.int64]) -> tuple[Flo
         elif k:
             # With independent entries the columns are interchangeable, so the support may as well
             # come first. Choosing it would hold the GIL for a tenth of a small trial.
-            signals[i, :k] = prior._draw_nonzero(k, rng)
+            signals[i, :k] = prior.sample_nonzero(k, rng)
     return signals, seeds
 
 

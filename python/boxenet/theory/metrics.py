@@ -21,7 +21,7 @@ class Rate(NamedTuple):
     wrong: Values
 
 
-class Estimate:
+class JointLaw:
     """The law of (X0, X̂) at the saddle points (τ, b) of some settings. NaN where τ is."""
 
     def __init__(self, prior: Prior, setting: Setting, tau: Values, b: Values) -> None:

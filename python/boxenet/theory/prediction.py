@@ -10,7 +10,7 @@ from boxenet._checks import Floats
 from boxenet.model import Model
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values, take
-from boxenet.theory.metrics import Estimate
+from boxenet.theory.metrics import JointLaw
 from boxenet.theory.saddle import saddle_point
 from boxenet.theory.settings import (
     Setting,
@@ -116,13 +116,13 @@ def predict(
 def _evaluate(prior: Prior, setting: Setting, threshold: Values, size: int | None) -> list[Values]:
     """b, then the fields of a Prediction."""
     tau, b = saddle_point(prior, setting, size)
-    estimate = Estimate(prior, setting, tau, b)
+    law = JointLaw(prior, setting, tau, b)
     return [
         b,
-        estimate.mse(),
-        estimate.on_support(threshold).right if prior.kappa > 0 else None,
-        estimate.off_support(threshold).right if prior.kappa < 1 else None,
-        estimate.symbol_error() if prior.symbols is not None else None,
+        law.mse(),
+        law.on_support(threshold).right if prior.kappa > 0 else None,
+        law.off_support(threshold).right if prior.kappa < 1 else None,
+        law.symbol_error() if prior.symbols is not None else None,
         tau,
         2 * tau * b,
     ]

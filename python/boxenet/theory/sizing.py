@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats, reals
 from boxenet.model import Model
 from boxenet.theory.elementwise import Values, take
-from boxenet.theory.metrics import Estimate
+from boxenet.theory.metrics import JointLaw
 from boxenet.theory.recovery import transitions
 from boxenet.theory.roots import find_root
 from boxenet.theory.saddle import saddle_point
@@ -146,4 +146,4 @@ def _tuned(goal: Goal, setting: Setting) -> Setting:
 
 def _mse(goal: Goal, setting: Setting) -> Floats:
     tau, b = saddle_point(goal.prior, setting, setting.delta.size)
-    return Estimate(goal.prior, setting, tau, b).mse()
+    return JointLaw(goal.prior, setting, tau, b).mse()

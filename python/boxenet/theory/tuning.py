@@ -11,7 +11,7 @@ from boxenet._checks import Floats, choice, reals
 from boxenet.model import Model
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values, take
-from boxenet.theory.metrics import Estimate
+from boxenet.theory.metrics import JointLaw
 from boxenet.theory.prediction import Prediction, predict
 from boxenet.theory.saddle import saddle_point
 from boxenet.theory.search import Indices, Trials, minimise
@@ -157,7 +157,7 @@ class Goal:
         start = None if memo is None else tuple(memo.T.repeat(shape[1], axis=1))
         # The last step squares this tolerance, and `predict` checks the point that wins.
         tau, b = saddle_point(self.prior, setting, l1.size, start, tol=1e-7)
-        loss = self._loss(Estimate(self.prior, setting, tau, b), omega, xi)
+        loss = self._loss(JointLaw(self.prior, setting, tau, b), omega, xi)
         loss = np.log(np.maximum(loss, self.negligible(noise)))
         loss[np.isnan(loss)] = np.inf
         # l1 matters once it moves X̂ by τ, and l2 once it shrinks a typical entry by that much.
@@ -165,12 +165,12 @@ class Goal:
         memo = np.column_stack([tau, b])
         return Trials(at, loss.reshape(shape), units.reshape(at.shape), memo.reshape(at.shape))
 
-    def _loss(self, estimate: Estimate, omega: Values, threshold: Values) -> Floats:
+    def _loss(self, law: JointLaw, omega: Values, threshold: Values) -> Floats:
         if self.metric == "mse":
-            return estimate.mse()
+            return law.mse()
         if self.metric == "symbol_error":
-            return estimate.symbol_error()
-        on, off = estimate.on_support(threshold), estimate.off_support(threshold)
+            return law.symbol_error()
+        on, off = law.on_support(threshold), law.off_support(threshold)
         return omega * on.wrong + (1 - omega) * off.wrong
 
     def negligible(self, noise: Values) -> Values:

@@ -65,10 +65,10 @@ class Prior(ABC):
         rng = np.random.default_rng(rng)
         k = round(self.kappa * n)
         if k == n:
-            return self._draw_nonzero(n, rng)
+            return self.sample_nonzero(n, rng)
         x0 = np.zeros(n)
         if k:
-            x0[rng.choice(n, k, replace=False, shuffle=False)] = self._draw_nonzero(k, rng)
+            x0[rng.choice(n, k, replace=False, shuffle=False)] = self.sample_nonzero(k, rng)
         return x0
 
     def describe(self) -> dict[str, Any]:
@@ -77,8 +77,8 @@ class Prior(ABC):
         return {"name": type(self).__name__, **plain}
 
     @abstractmethod
-    def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
-        """k independent draws of X0 given that it is not 0."""
+    def sample_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
+        """`k` independent draws of X0 given that it is not 0."""
 
     @property
     @abstractmethod

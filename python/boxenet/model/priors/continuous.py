@@ -70,7 +70,7 @@ class Continuous(Prior):
         start, end, values = self._density[0]
         return *self.layout[:3], tree_of_density(Panels(start, end, self.kappa * values))
 
-    def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
+    def sample_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
         return np.asarray(self.dist.rvs(size=k, random_state=rng), dtype=float)
 
 

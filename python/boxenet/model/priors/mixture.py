@@ -107,7 +107,7 @@ class Mixture(Prior):
         order = mu[atoms].argsort()
         return w[~atoms], mu[~atoms], v[~atoms], tree_of_atoms(mu[atoms][order], w[atoms][order])
 
-    def _draw_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
+    def sample_nonzero(self, k: int, rng: np.random.Generator) -> Floats:
         cumulative, means, deviations = self._nonzero
         if means.size == 1:
             which = np.zeros(k, dtype=np.intp)
