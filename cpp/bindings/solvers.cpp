@@ -74,7 +74,7 @@ Output table_of(const std::vector<Outcome>& outcomes) {
 }
 
 Output solve_all(const py::object& matrix, const Doubles& y, Output x, double l1, double l2,
-                 const py::tuple& terms, const py::tuple& settings, const py::object& balance) {
+                 const py::tuple& terms, const py::tuple& settings, const py::object& correlation) {
   const DesignMaker make = design_maker(matrix);
   const bool stacked = py::isinstance<py::array>(matrix) && matrix.cast<py::array>().ndim() == 3;
   const Penalty penalty = penalty_of(l1, l2, terms);
@@ -82,10 +82,10 @@ Output solve_all(const py::object& matrix, const Doubles& y, Output x, double l1
   const int threads = settings[3].cast<int>();
   std::vector<Outcome> outcomes(y.shape(0));
   const Batch batch{length(outcomes), y.data(), x.mutable_data(), outcomes.data()};
-  double* balance_out = const_cast<double*>(data_of<double>(balance));
+  double* correlation_out = const_cast<double*>(data_of<double>(correlation));
   without_gil([&] {
     if (batch.count == 1) {
-      outcomes[0] = solve(*make(0, threads), batch.y, penalty, options, batch.x, balance_out);
+      outcomes[0] = solve(*make(0, threads), batch.y, penalty, options, batch.x, correlation_out);
     } else if (stacked) {
       solve_stack([&](Index item) { return make(item, 1); }, batch, penalty, options, threads);
     } else {

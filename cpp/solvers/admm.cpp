@@ -68,6 +68,8 @@ void Admm::solve(State& state, const Penalty& penalty, const Options& options) {
 
 // Each x is found as a change from the starting point, whose residual is known.
 void Admm::start(const State& state, const Penalty& penalty) {
+  // A step that suited the end of the last solve could send this one far along the null space.
+  if (rho_ < kFirstStep / kStepRatio / kStepRatio) set_step(kFirstStep);
   origin_.assign(state.x, state.x + design_.n);
   origin_residual_ = state.residual;
   origin_correlation_ = state.correlation;

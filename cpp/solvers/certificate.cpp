@@ -67,7 +67,8 @@ Certificate certify(const Iterate& at, const Penalty& penalty, const Field& colu
   if (s < 1) sums = add_terms(at, penalty, column_norms, s);
   const double at_scale =
       sums.scale < 1 ? kInfinity : (1 - s) * (1 - s) * at.residual_squared + sums.slack;
-  const double bound = at_scale < objective ? at_scale : objective;
+  const double bound =
+      (at_scale < objective ? at_scale : objective) + at.residual_error * at.residual_error;
   return {objective,
           bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared), bound};
 }

@@ -19,6 +19,7 @@ struct Iterate {
   double residual_squared;    // |r|²
   double target_squared;      // |y|²
   double multiplier = 0;      // ν
+  double residual_error = 0;  // how far rounding may have put r from y - Ax
 };
 
 struct Certificate {

@@ -155,7 +155,9 @@ void State::infer(const double* inferred, double squared, const Penalty& penalty
 void State::recertify(const Penalty& penalty) {
   const Field column_norms(matrix_->rounding_norms.data());
   multiplier = best_multiplier(iterate(), penalty, column_norms);
-  certificate = certify(iterate(), penalty, column_norms);
+  Iterate at = iterate();
+  at.residual_error = kEpsilon * std::max(0.0, peak_ - std::sqrt(target_squared));
+  certificate = certify(at, penalty, column_norms);
   needs_pass = false;
 }
 

@@ -81,12 +81,10 @@ class Group {
 }  // namespace
 
 Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
-              double* x, double* balance) {
+              double* x, double* correlation) {
   Workspace workspace;
   const Outcome outcome = workspace.solve(design, y, penalty, options, x);
-  for (Index j = 0; balance && j < design.n; ++j) {
-    balance[j] = workspace.state.correlation[j] - workspace.state.multiplier;
-  }
+  if (correlation) std::copy_n(workspace.state.correlation.begin(), design.n, correlation);
   return outcome;
 }
 

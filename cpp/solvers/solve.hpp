@@ -7,9 +7,9 @@
 
 namespace boxenet {
 
-// `balance`, if given, receives Aᵀr - ν.
+// `correlation`, if given, receives Aᵀr.
 Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
-              double* x, double* balance = nullptr);
+              double* x, double* correlation = nullptr);
 
 // Right-hand sides, answers and outcomes, one after another.
 struct Batch {

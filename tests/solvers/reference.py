@@ -75,7 +75,8 @@ class Problem:
         assert solution.converged
         assert np.all((lower <= x) & (x <= upper))
         assert abs(solution.objective - self.objective(x)) <= 1e-9 * scale
-        assert abs(self.objective(x) - least) <= 2e-8 * scale
+        # The reference is sometimes the less accurate one, and no feasible point is too good.
+        assert self.objective(x) - least <= 1.1e-8 * scale
         if self.keywords.get("total") is not None:
             assert abs(x.sum() - self.keywords["total"]) <= 1e-13 * (1 + abs(x).sum())
 

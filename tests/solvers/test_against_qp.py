@@ -65,6 +65,7 @@ def test_every_instruction_level(level, solved_problems):
     for (problem, least), pair in zip(solved_problems, answers, strict=True):
         for solution in pair:
             problem.check(solution, least)
+            assert solution.objective == pytest.approx(least, rel=1e-7, abs=1e-10)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8), st.sampled_from(METHODS))

@@ -114,3 +114,10 @@ def test_ambiguous_complex_shapes_are_refused():
         be.to_complex(np.ones(3))
     with pytest.raises(ValueError, match="does not go with"):
         be.to_real(np.ones((3, 2)), np.ones(2))
+
+
+def test_admm_stays_near_the_data_when_exact_fits_are_many():
+    rng = np.random.default_rng(0)
+    A, Y = rng.standard_normal((10, 80)), rng.standard_normal((10, 32))
+    s = be.solve(A, Y, lower=0, method="admm")
+    assert abs(s.x).max() < 100 and abs(Y - A @ s.x).max() < 1e-6

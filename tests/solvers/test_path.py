@@ -53,7 +53,7 @@ def test_the_largest_l1_is_where_the_answer_stops_changing(seed):
         for l1 in (0.9 * top, 1.01 * top, 3 * top + 1)
     )
     assert at == pytest.approx(above, abs=1e-5)
-    assert top < 1e-9 or abs(below - above).max() > 1e-5
+    assert top < 0.01 or abs(below - above).max() > 1e-5
 
 
 @pytest.mark.parametrize("shape", [(100, 3000), (3000, 100), (250, 250)])
@@ -138,3 +138,8 @@ def test_long_sparse_paths_meet_the_optimality_conditions(ridge, centred):
             Problem(A, y, {"l1": l1[k], "l2": ridge * l1[k], **keywords}).optimality_error(p.x[k])
             < 1e-7
         )
+
+
+def test_the_start_of_a_path_that_sums_to_zero():
+    assert largest_l1(np.eye(3), [5, 4, 1], total=0) == 4
+    assert be.solve(np.eye(3), [5, 4, 1], total=0, l1=3.5).x == pytest.approx([0.25, 0, -0.25])

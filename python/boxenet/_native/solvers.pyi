@@ -14,7 +14,7 @@ def solve(
     l2: float,
     terms: tuple[Floats, Floats, Floats, Floats, float | None],
     settings: tuple[float, int, int, int],
-    balance: Floats | None,
+    correlation: Floats | None,
     /,
 ) -> Floats: ...
 def path(

@@ -11,6 +11,7 @@ from boxenet._checks import Floats, real, reals, whole
 from boxenet._machine import require_memory
 from boxenet.solvers._matrix import Matrix, checked_matrix
 from boxenet.solvers._problem import (
+    ROUNDING,
     Terms,
     allocate_answers,
     call_core,
@@ -142,33 +143,41 @@ def _largest_l1(matrix: Matrix, y: Floats, l2: float, terms: Terms, n_jobs: int 
     """Solve where the l1 term is least, then find the l1 that holds every coefficient there."""
     settings = checked_settings(1e-12, None, "auto", n_jobs)
     x = allocate_answers(matrix, 1, settings)
-    balance = np.empty_like(x[0])
-    lower, upper, weights, _ = np.broadcast_arrays(*terms[:3], balance)
-    face, price = _cheapest_face(lower, upper, weights, terms.total)
+    correlation = np.empty_like(x[0])
+    lower, upper, weights, _ = np.broadcast_arrays(*terms[:3], correlation)
+    face = _cheapest_face(lower, upper, weights, terms.total)
     pinned = terms._replace(lower=face[0], upper=face[1])
-    call_core(_native.solvers.solve, matrix, y[None], x, 0.0, l2, pinned, settings, balance)
+    call_core(_native.solvers.solve, matrix, y[None], x, 0.0, l2, pinned, settings, correlation)
 
-    pull, needed = 2 * (balance - l2 * terms.l2_weights * x[0]), 0.0
-    for way, has_room in ((1, x[0] < upper), (-1, x[0] > lower)):
-        cost = np.where(way * x[0] >= 0, weights, -weights) - way * price
-        held = has_room & (cost > 0)
-        needed = max(needed, np.max(way * pull[held] / cost[held], initial=0))
-    return float(needed)
+    # What a unit move up or down would gain from the smooth terms, and would cost per unit of l1.
+    pull = 2 * (correlation - l2 * terms.l2_weights * x[0])
+    gains = np.where([x[0] < upper, x[0] > lower], [pull, -pull], -math.inf)
+    costs = np.where([x[0] >= 0, x[0] <= 0], weights, -weights)
+    if terms.total is None:
+        return float(np.max(gains[costs > 0] / costs[costs > 0], initial=0))
+    # Under a total, moves come in pairs. Dinkelbach's iteration finds the pair with the best ratio.
+    l1 = 0.0
+    while True:
+        pair = (0, 1), np.argmax(gains - l1 * costs, axis=1)
+        gain, cost = gains[pair].sum(), costs[pair].sum()
+        if cost <= 0 or gain / cost <= l1:
+            return l1
+        l1 = float(gain / cost)
 
 
 def _cheapest_face(
     lower: Floats, upper: Floats, weights: Floats, total: float | None
-) -> tuple[tuple[Floats, Floats], float]:
-    """The bounds of the points with least Σ w|x|, and what one more unit of total adds to it."""
+) -> tuple[Floats, Floats]:
+    """The bounds of the feasible points with the least Σ w|x|."""
     rest = np.clip(0.0, lower, upper)
     lacking = 0.0 if total is None else total - rest.sum()
     far, weight = upper if lacking > 0 else lower, 0.0
-    if lacking:
+    if abs(lacking) > ROUNDING * np.abs(rest).sum():
         # The cheapest coefficients fill up first; those at the last weight needed share the rest.
         order = np.argsort(weights)
         enough = np.searchsorted(np.abs(far - rest)[order].cumsum(), abs(lacking))
         weight = float(weights[order[min(enough, len(order) - 1)]])
     if weight == 0:
-        return (np.where(weights == 0, lower, rest), np.where(weights == 0, upper, rest)), 0.0
+        return np.where(weights == 0, lower, rest), np.where(weights == 0, upper, rest)
     ends = np.where(weights < weight, far, rest), np.where(weights <= weight, far, rest)
-    return (np.minimum(*ends), np.maximum(*ends)), math.copysign(weight, lacking)
+    return np.minimum(*ends), np.maximum(*ends)

@@ -15,6 +15,9 @@ from boxenet.solvers._matrix import Matrix, refuse_range
 METHODS = ("auto", "cd", "admm")
 DEFAULT_MAX_ITER = 100_000
 
+# Ten bounds of 0.1 are meant to reach a total of 1, whatever their sum rounds to.
+ROUNDING = 8 * math.ulp(1.0)
+
 # Vectors as long as a row or a column that the core keeps for one right-hand side.
 _VECTORS = 12
 _ONE = np.array(1.0)
@@ -114,8 +117,6 @@ def _per_coefficient(name: str, values: Floats, n: int) -> Floats:
 
 def _reachable(total: float, low: Floats, high: Floats) -> float:
     least, most = float(low.sum()), float(high.sum())
-    # Ten bounds of 0.1 are meant to reach 1, whatever their sum rounds to.
-    slack = 8 * np.finfo(float).eps
-    if not least - slack * np.abs(low).sum() <= total <= most + slack * np.abs(high).sum():
+    if not least - ROUNDING * np.abs(low).sum() <= total <= most + ROUNDING * np.abs(high).sum():
         raise ValueError(f"total = {total:g} is out of the box's reach, [{least:g}, {most:g}]")
     return total
