@@ -130,6 +130,22 @@ def test_approximate_leave_one_out_is_exact_for_ridge(n, intercept, form):
     assert fit.mse_path_ == pytest.approx(np.average(np.square(errors), weights=weights), rel=1e-5)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("shape", [(9000, 40), (30, 200)])
+def test_each_point_of_a_path_has_the_leverages_of_its_own_free_columns(form, intercept, shape):
+    X, y = regression(*shape, density=0.7)
+    shared = {"upper": 1.5, "fit_intercept": intercept, "tol": 1e-13}
+    search = BoxElasticNetCV(cv="alo", alphas=18, eps=1e-4, **shared).fit(form(X), y)
+    for alpha, error in zip(search.alphas_[1:], search.mse_path_[1:, 0], strict=True):
+        fit = BoxElasticNet(alpha, **shared).fit(X, y)
+        B = X[:, (fit.coef_ != 0) & (fit.coef_ < 1.5)]
+        B = B - intercept * B.mean(axis=0)
+        gram = B.T @ B + len(y) * alpha / 2 * np.eye(B.shape[1])
+        room = 1 - np.sum(B * np.linalg.solve(gram, B.T).T, axis=1) - intercept / len(y)
+        assert error == pytest.approx(np.mean(((y - fit.predict(X)) / room) ** 2), rel=1e-6)
+
+
 def test_approximate_leave_one_out_is_near_the_exact_one_in_a_box():
     X, y = regression(150, 30)
     shared = {"l1_ratio": 0.9, "alphas": [0.3, 0.1, 0.03, 0.01], "lower": -0.9, "upper": 3}

@@ -19,20 +19,32 @@ def square_root(gram: Floats) -> Floats:
     return root
 
 
-def inverse_root(columns: Matrix, ridge: Floats | float = 0.0) -> Floats:
-    """W such that W·Wᵀ inverts columnsᵀ·columns + diag(ridge).
+def gram_of(columns: Matrix) -> Floats:
+    """columnsᵀ·columns, if there is the memory to factor it too."""
+    k = columns.shape[1]
+    require_memory(32 * k * k, f"the Gram matrix of {k} columns")
+    return as_dense(columns.T @ columns)
+
+
+def inverse_triangle(gram: Floats) -> tuple[Floats, Indices]:
+    """An upper triangle W, and independent columns on which W·Wᵀ inverts `gram`.
+
+    `gram` is overwritten.
+    """
+    triangle, order = _pivoted_cholesky(gram)
+    rank = len(triangle)
+    square = triangle[:, :rank]
+    return lapack.dtrtri(square, overwrite_c=True)[0] if rank else square, order[:rank]
+
+
+def inverse_root(columns: Matrix) -> Floats:
+    """W such that W·Wᵀ inverts columnsᵀ·columns.
 
     W has as many columns as that matrix has rank, and a row of zeros for each dependent column.
     """
-    k = columns.shape[1]
-    require_memory(32 * k * k, f"the Gram matrix of {k} columns")
-    gram = as_dense(columns.T @ columns)
-    gram.flat[:: k + 1] += ridge
-    triangle, order = _pivoted_cholesky(gram)
-    rank = len(triangle)
-    root = np.zeros((k, rank))
-    if rank:
-        root[order[:rank]] = lapack.dtrtri(triangle[:, :rank], overwrite_c=True)[0]
+    inverse, order = inverse_triangle(gram_of(columns))
+    root = np.zeros((columns.shape[1], len(order)))
+    root[order] = inverse
     return root
 
 
