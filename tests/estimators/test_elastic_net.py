@@ -11,7 +11,7 @@ from scipy.optimize import lsq_linear
 from sklearn.linear_model import ElasticNet
 from sklearn.preprocessing import StandardScaler
 
-from boxenet import BoxElasticNet
+from boxenet import BoxElasticNet, BoxElasticNetCV, ReweightedLasso
 from estimators.samples import regression
 
 seeds = st.integers(0, 1000)
@@ -160,3 +160,14 @@ def test_centred_input_is_not_copied():
 def test_bad_penalties_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         BoxElasticNet(**parameters).fit(*regression())
+
+
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+@pytest.mark.parametrize(
+    "estimator", [BoxElasticNet(0.1), BoxElasticNetCV(cv="alo"), ReweightedLasso()]
+)
+def test_weights_that_are_not_counts_may_have_any_scale(estimator, scale):
+    X, y = regression()
+    weights = np.linspace(0.5, 2, len(y))
+    expected = estimator.fit(X, y, weights).coef_
+    assert_allclose(estimator.fit(X, y, scale * weights).coef_, expected, atol=1e-6)

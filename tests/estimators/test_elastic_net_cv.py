@@ -193,6 +193,7 @@ def test_a_fold_without_weight_is_left_out():
         ({"rule": "1se", "cv": ShuffleSplit(1, random_state=0)}, None, "two folds"),
         ({"alphas": [-1]}, None, "alphas must be at least 0"),
         ({"alphas": 0.1}, None, "alphas must be a whole number"),
+        ({"alphas": 1.0}, None, r"for that one value, give \[1.0\]"),
         ({"l1_ratio": []}, None, "l1_ratio is empty"),
     ],
 )

@@ -47,6 +47,7 @@ def test_samples_have_the_law_of_the_two_matrix_model():
         (dict(delta=0, snr=1), "delta must be positive"),
         (dict(delta=np.inf, snr=1), "delta contains an infinite"),
         (dict(delta=1, snr=-3), "snr must be positive.*not dB"),
+        (dict(delta=1, snr=1e-320), "snr = .* is too small"),
         (dict(delta=1, noise_var=-1), "noise_var must be at least 0"),
         (dict(delta=1, snr=1, eps2=1.1), r"eps2 must lie in \[0, 1\]"),
         (dict(delta=[1, 2], snr=[1, 2, 3]), r"delta has shape \(2,\), snr has shape \(3,\)"),
@@ -68,3 +69,9 @@ def test_bad_requests():
         Model(PRIOR, delta=0.01, snr=1).sample(10)
     with pytest.raises(MemoryError, match="GB"):
         Model(PRIOR, delta=1, snr=1).sample(10**7)
+    with pytest.raises(MemoryError, match="GB"):
+        PRIOR.sample(10**14)
+    with pytest.raises(ValueError, match="rng must be a whole number"):
+        PRIOR.sample(10, -1)
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        Model(PRIOR, delta=1, snr=1).sample(10, seed=0.5)

@@ -16,6 +16,8 @@ from boxenet.estimators.table import Matrix, Table
 from boxenet.solvers import Solution, checked_matrix
 
 _PRECISIONS = [np.float64, np.float32]
+# From here on every double is a whole number.
+_MOST_COPIES = 2.0**52
 
 
 class BoxRegressor(RegressorMixin, BaseEstimator):
@@ -107,4 +109,8 @@ def _row_weights(sample_weight: ArrayLike | None, m: int) -> Floats | None:
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {m} rows")
     if not weights.any():
         raise ValueError("sample_weight is zero for every row")
-    return weights if weights.ndim else None
+    if not weights.ndim:
+        return None
+    # Only counts have a scale that matters. Others, such as likelihoods, may be near 1e-300.
+    counts = weights.max() < _MOST_COPIES and not (weights % 1).any()
+    return weights if counts else weights / weights.max()

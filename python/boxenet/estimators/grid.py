@@ -19,6 +19,11 @@ _RIDGE_TOP = 10
 
 def given_alphas(alphas: Any) -> Floats | int:
     """The user's `alphas`: how many to try, or the values in falling order."""
+    if isinstance(alphas, float | np.floating):
+        raise ValueError(
+            f"alphas must be a whole number of values to try, or a list: for that one value, give "
+            f"[{alphas}]"
+        )
     if np.ndim(alphas) == 0:
         return whole("alphas", alphas)
     values = reals("alphas", alphas, 0)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats, reals, whole
 from boxenet._machine import require_memory
 from boxenet.model.priors import Prior
+from boxenet.model.priors.base import generator
 
 
 class Sample(NamedTuple):
@@ -92,10 +93,7 @@ class Model:
         if m == 0:
             raise ValueError(f"n = {n} leaves no measurement at delta = {self.delta:g}")
         require_memory(8.0 * (m + 2) * (n + 2), f"a {m} × {n} matrix")
-        try:
-            rng = np.random.default_rng(seed)
-        except (TypeError, ValueError):
-            raise ValueError(f"seed must be a whole number of at least 0, not {seed!r}") from None
+        rng = generator("seed", seed)
         x0 = self.prior.sample(n, rng)
         A = rng.normal(0, 1 / math.sqrt(n), (m, n))
         # Given A, H is γA plus independent entries of variance ε²/n, which act on x0 as noise.
@@ -134,7 +132,11 @@ def _noise(power: float, snr: ArrayLike | None, noise_var: ArrayLike | None) -> 
         ratio = reals("snr", snr, infinite=True)
         if ratio.min() <= 0:
             raise ValueError(f"snr must be positive, not {ratio.min():g}: it is a ratio, not dB")
-        return {"snr": ratio, "noise_var": power / ratio}
+        with np.errstate(over="ignore"):
+            variance = power / ratio
+        if np.isinf(variance).any():
+            raise ValueError(f"snr = {ratio.min():g} is too small: the noise's variance overflows")
+        return {"snr": ratio, "noise_var": variance}
     if noise_var is not None and snr is None:
         variance = reals("noise_var", noise_var, 0)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxenet._checks import Floats, whole
+from boxenet._machine import require_memory
 from boxenet._native import theory as core
 
 # A longer array is abridged in `repr` and hashed in `describe`.
@@ -62,7 +63,8 @@ class Prior(ABC):
         50.0
         """
         n = whole("n", n)
-        rng = np.random.default_rng(rng)
+        require_memory(8.0 * n, f"a signal of length {n}")
+        rng = generator("rng", rng)
         k = round(self.kappa * n)
         if k == n:
             return self.sample_nonzero(n, rng)
@@ -137,6 +139,16 @@ class Prior(ABC):
     def __repr__(self) -> str:
         listed = ", ".join(f"{name}={_brief(value)}" for name, value in self._arguments.items())
         return f"{type(self).__name__}({listed})"
+
+
+def generator(name: str, seed: np.random.Generator | int | None) -> np.random.Generator:
+    """The argument `name` as a source of random numbers."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} must be a whole number of at least 0 or a Generator, not {seed!r:.60}"
+        ) from None
 
 
 def _plain(value: Any) -> Any:
