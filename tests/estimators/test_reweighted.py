@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Lasso, LinearRegression
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit, cross_val_score
 
-from boxenet import ReweightedLasso
+from boxenet import BoxElasticNetCV, ReweightedLasso
 from estimators.samples import THETA, correlation, selection
 
 NAMES = ["exponential", "scad", "mcp", "log", "adaptive"]
@@ -156,3 +156,11 @@ def test_bounds_and_weights_hold(penalty):
 def test_bad_choices_are_named(parameters, message):
     with pytest.raises(ValueError, match=message):
         ReweightedLasso(**parameters).fit(*selection(60))
+
+
+@pytest.mark.parametrize("sigma", [0.01, 3])
+def test_the_first_lasso_is_the_best_of_its_whole_grid(sigma):
+    X, y = selection(50, sigma, n=120)
+    fit = ReweightedLasso(standardize=False).fit(X, y)
+    search = BoxElasticNetCV(l1_ratio=1, alphas=40).fit(X, y)
+    assert_allclose(fit.initial_coef_, search.coef_, atol=1e-6)

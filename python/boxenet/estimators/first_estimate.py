@@ -18,6 +18,9 @@ _ROWS_PER_COLUMN = 2
 # Its standard errors need a dense Gram matrix, which takes a second at this size.
 _MOST_COLUMNS = 3000
 _LASSO_POINTS, _LASSO_EPS = 40, 1e-3
+# The lasso's last points hold the most columns, and took most of a whole fit on word counts.
+# They are skipped if the held-out error has by then risen to this many times its least value.
+_CHEAP_POINTS, _OVERFITTED = 24, 1.25
 # Noise below this share of y is taken for an exact fit.
 LEAST_NOISE = 1e-7
 
@@ -49,11 +52,19 @@ def first_estimate(problem: Regression, folds: Callable[[], list[Fold]]) -> Firs
         spread = _largest_spread(problem, varying)
         if np.isfinite(spread):
             return _describe(problem, problem.solve(0.0, 1.0).x, spread)
-    alphas = alpha_grids(problem, np.ones(1), _LASSO_POINTS, _LASSO_EPS)[0]
-    held_out = validation(problem.table, problem.settings, folds(), len(alphas))
-    errors = held_out.path_errors([(alphas, 1.0)])
-    coef = problem.solve(alphas[errors[0].mean(axis=-1).argmin()], 1.0).x
+    coef = _tuned_lasso(problem, folds())
     return _describe(problem, coef, _largest_spread(problem, np.flatnonzero(coef)))
+
+
+def _tuned_lasso(problem: Regression, folds: list[Fold]) -> Floats:
+    alphas = alpha_grids(problem, np.ones(1), _LASSO_POINTS, _LASSO_EPS)[0]
+    held_out = validation(problem.table, problem.settings, folds, len(alphas))
+    errors = np.empty(0)
+    for stage in np.split(alphas, [_CHEAP_POINTS]):
+        errors = np.append(errors, held_out.path_errors([(stage, 1.0)])[0].mean(axis=-1))
+        if errors[-1] > _OVERFITTED * errors.min():
+            break
+    return problem.solve(alphas[errors.argmin()], 1.0).x
 
 
 def _largest_spread(problem: Regression, chosen: Indices) -> float:
