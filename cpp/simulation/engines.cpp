@@ -17,6 +17,13 @@ double solver_bytes(const Setting& setting) {
   return 6 * side * side;
 }
 
+// With a faint penalty, message passing can go so far along A's null space that rounding leaves the
+// dense solver no way back. An x of the signal's size has δ|x|² near |y|².
+bool has_run_away(const Setting& setting, const double* x, double y_norm) {
+  const double delta = static_cast<double>(setting.m) / static_cast<double>(setting.n);
+  return !(delta * dot(x, x, setting.n) <= 10 * y_norm * y_norm);
+}
+
 Report solve_dense(const Design& design, const double* y, const Setting& setting, double* x) {
   const Outcome out = solve(design, y, setting.penalty(), Options{setting.tol}, x);
   return {out.gap, out.objective / dot(y, y, setting.m), 0, true};
@@ -44,6 +51,7 @@ Report ImplicitEngine::run(const Setting& setting, const Stream& stream, const d
   guard_(8 * entries + std::max(1.5 * matrix_.bytes(), solver_bytes(setting)), matrix_.bytes());
   const auto [A, y] = complete();
   const DenseDesign design(A.column(0), setting.m, setting.n, Order::kRows, A.stride());
+  if (has_run_away(setting, x, solver_.y_norm())) std::fill_n(x, setting.n, setting.term.rest());
   Report report = solve_dense(design, y.data(), setting, x);
   report.products = solver_.report().products;
   return report;

@@ -110,3 +110,11 @@ def test_a_tolerance_beyond_rounding_warns_instead_of_drawing_a_huge_matrix():
     with pytest.warns(be.ConvergenceWarning, match="1 of 1 trials"):
         r = be.simulate(NOISY, l1=1, n=8000, trials=1, tol=1e-300)
     assert not r.dense[0] and r.gap[0] < 1e-13
+
+
+@pytest.mark.parametrize("engine", ["implicit", "dense"])
+def test_the_faint_penalty_tuned_for_no_noise_recovers_the_signal(engine):
+    model = be.Model(be.priors.Gaussian(0.1), delta=0.5, noise_var=0)
+    best = be.tune(model)
+    r = be.simulate(model, l1=best.l1, l2=best.l2, n=500, trials=3, engine=engine)
+    assert r.mse.samples.max() < 1e-12
