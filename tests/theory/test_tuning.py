@@ -107,3 +107,13 @@ def test_units_do_not_matter(unit):
 def test_refusals(prior, keywords, message):
     with pytest.raises(ValueError, match=message):
         be.tune(be.Model(prior, delta=0.7, snr=1), **keywords)
+
+
+@pytest.mark.parametrize("delta", [0.2, 0.4])
+def test_a_penalty_that_only_chooses_among_exact_fits_is_one_that_a_solver_sees(delta):
+    model = be.Model(be.priors.Rademacher(), delta=delta, noise_var=0)
+    best = be.tune(model, lower=-1, upper=1)
+    A, y, _ = model.sample(300, seed=0)
+    tuned, plain = (be.solve(A, y, l2=l2, lower=-1, upper=1).x for l2 in (best.l2, 1e-6))
+    assert best.l1 == 0
+    np.testing.assert_allclose(tuned, plain, atol=0.01)

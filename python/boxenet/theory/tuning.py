@@ -28,6 +28,10 @@ from boxenet.theory.settings import (
 METRICS = ("mse", "support", "symbol_error")
 # Problems searched together: enough to hide NumPy's overhead, and few enough for the cache.
 _CHUNK = 64
+# A solver's certificate resolves a penalty this faint beside the squared error, but not much less.
+_FAINTEST = 1e-9
+# What raising the penalties to that level may add to the loss, as a share of it.
+_HARMLESS = 1e-7
 
 
 @dataclass(frozen=True)
@@ -122,8 +126,24 @@ class Goal:
             chunk = slice(first, first + _CHUNK)
             numbers = take((*setting, omega, threshold), chunk)
             grids = self._grids(Setting(*numbers[:-2]), len(found[chunk]))
-            found[chunk] = minimise(partial(self._evaluate, numbers), *grids)
+            best = minimise(partial(self._evaluate, numbers), *grids)
+            found[chunk] = self._resolvable(numbers, best)
         return found
+
+    def _resolvable(self, numbers: tuple[Values, ...], best: Floats) -> Floats:
+        """Raise faint penalties where the loss has levelled off.
+
+        They then only choose among exact fits, which a solver does only if it can see them.
+        """
+        strength = (best[:, 0] / self._amplitude + best[:, 1]) / numbers[0]
+        movable = ((best == 0) | [self.search_l1, self.search_l2]).all(axis=1)
+        which = np.flatnonzero(movable & (strength > 0) & (strength < _FAINTEST))
+        if which.size:
+            raised = best[which] * (_FAINTEST / strength[which, None])
+            _, loss, *_ = self._evaluate(numbers, which, np.stack([best[which], raised], 1), None)
+            level = loss[:, 1] <= loss[:, 0] + _HARMLESS
+            best[which[level]] = raised[level]
+        return best
 
     @property
     def _amplitude(self) -> float:
