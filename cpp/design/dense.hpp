@@ -29,6 +29,10 @@ class DenseDesign final : public Design {
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;
   std::unique_ptr<Shadow> shadow(const double* norms) const override;
+  double gather_cost(Index count) const override {
+    // Along a row, each entry costs a cache line.
+    return Design::gather_cost(count) * (a_.transposed ? 64 / sizeof(T) : 1);
+  }
   bool is_dense() const override { return true; }
   double pass_cost() const override;
 

@@ -71,6 +71,8 @@ class Design {
   virtual void survey(const double* y, double* correlation, double* squares) const = 0;
   // Several moves, all with the same parts null, may share one pass.
   virtual void advance(const Move* moves, Index count) const = 0;
+  // Of copying this many scattered columns.
+  virtual double gather_cost(Index count) const { return pass_cost() * count / n; }
   virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
   // The upper triangle of AᵀA.
   virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;

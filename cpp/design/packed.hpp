@@ -27,30 +27,54 @@ inline void rescale_products(Index first, Index size, const double* units, Slab<
   }
 }
 
-template <class T, class S>
-class PackedColumns final : public Columns {
+template <class S>
+class Packed : public Columns {
  public:
-  PackedColumns(View<const T> a, int threads) : a_(a), threads_(threads) {}
+  Packed(Index rows, int threads) : rows_(rows), threads_(threads) {}
 
-  Index image_size() const override { return a_.rows; }
-  // Sweeps go through the slots in order, so the next column is fetched meanwhile.
+  const S* column(Index slot) const { return packed_.column(slot); }
+  const S* column_after(Index slot) const { return column(std::min(slot + 1, length(units_) - 1)); }
+  double unit(Index slot) const { return units_[slot]; }
+
+  Index image_size() const override { return rows_; }
   void add(Index slot, double amount, double* image) const override {
-    const S *column = packed_.column(slot),
-            *next = packed_.column(std::min(slot + 1, length(units_) - 1));
-    amount *= units_[slot];
-    lanes::each(0, a_.rows, [&](Index at, auto io) {
-      lanes::prefetch(next + at);
-      io.store(io.load(image + at) + amount * lanes::Whole{}.load(column + at), image + at);
-    });
+    add_lines<false, true>(Lines<S, 1>{column(slot)}, {amount * units_[slot]}, rows_, image,
+                           nullptr, column_after(slot) - column(slot));
   }
   double read(Index slot, const double* image) const override {
-    return units_[slot] * dot(packed_.column(slot), image, a_.rows);
+    return units_[slot] * dot(packed_.column(slot), image, rows_);
   }
   double inner(const double*, const double* p_image, const double* q_image) const override {
-    return dot(p_image, q_image, a_.rows);
+    return dot(p_image, q_image, rows_);
   }
-  double column_cost() const override { return 25 + a_.rows * (0.15 + 0.04 * sizeof(S)); }
-  double product_cost() const override { return 2 + a_.rows * 0.004 * sizeof(S); }
+  double column_cost() const override { return 25 + rows_ * (0.08 + 0.05 * sizeof(S)); }
+  double product_cost() const override { return 2 + rows_ * 0.004 * sizeof(S); }
+
+  void remove(Index slot) override {
+    const Index last = length(units_) - 1;
+    if (slot != last)
+      std::memcpy(packed_.column(slot), packed_.column(last), packed_.stride() * sizeof(S));
+    units_[slot] = units_[last];
+    units_.pop_back();
+  }
+
+  void products(Index first, Slab<double>& gram) const override {
+    clear_products(first, length(units_), gram);
+    add_products(packed_, rows_, first, length(units_), gram, threads_);
+    rescale_products(first, length(units_), units_.data(), gram);
+  }
+
+ protected:
+  Index rows_;
+  int threads_;
+  Slab<S> packed_;
+  std::vector<double> units_;  // the true value of 1 in each packed column
+};
+
+template <class T, class S>
+class PackedColumns final : public Packed<S> {
+ public:
+  PackedColumns(View<const T> a, int threads) : Packed<S>(a.rows, threads), a_(a) {}
 
   void append(const Indices& columns, const double* all_norms) override {
     const Index first = length(units_), count = length(columns);
@@ -69,25 +93,9 @@ class PackedColumns final : public Columns {
     }
   }
 
-  void remove(Index slot) override {
-    const Index last = length(units_) - 1;
-    if (slot != last)
-      std::memcpy(packed_.column(slot), packed_.column(last), packed_.stride() * sizeof(S));
-    units_[slot] = units_[last];
-    units_.pop_back();
-  }
-
-  void products(Index first, Slab<double>& gram) const override {
-    clear_products(first, length(units_), gram);
-    add_products(packed_, a_.rows, first, length(units_), gram, threads_);
-    rescale_products(first, length(units_), units_.data(), gram);
-  }
-
  private:
+  using Packed<S>::threads_, Packed<S>::packed_, Packed<S>::units_;
   View<const T> a_;
-  int threads_;
-  Slab<S> packed_;
-  std::vector<double> units_;  // the true value of 1 in each packed column
 };
 
 }  // namespace boxenet

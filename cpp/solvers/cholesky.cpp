@@ -1,9 +1,13 @@
 #include "solvers/cholesky.hpp"
 
 #include "core/kernels.hpp"
+#include "core/threads.hpp"
 #include "design/products.hpp"
 
 namespace boxenet {
+
+// Above this size, one update takes long enough to listen for Ctrl-C.
+constexpr Index kSlowSize = 200;
 
 bool Cholesky::factor(Index size) {
   // Below this size Eigen's blocking costs more than the arithmetic.
@@ -31,6 +35,7 @@ bool Cholesky::factor(Index size) {
 
 // Both substitutions take a group of columns at a time: a small triangle, and one wide update.
 void Cholesky::forward(double* v) const {
+  if (size_ > kSlowSize) check_interrupt();
   in_groups(0, size_, [&](Index first, auto count) {
     const Index below = first + count();
     auto part = group_of<count()>(first, [&](Index i) { return -v[i]; });
@@ -80,6 +85,7 @@ bool Cholesky::append(double* row, double diagonal, double least_pivot) {
 
 // Rotations fold the lost column into those after it, as they move up and left.
 void Cholesky::remove(Index position) {
+  if (size_ > kSlowSize) check_interrupt();
   for (Index j = 0; j < position; ++j) {
     double* column = factor_.column(j);
     std::copy(column + position + 1, column + size_, column + position);

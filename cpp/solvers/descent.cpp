@@ -21,7 +21,7 @@ constexpr double kLookaheadMargin = 0.7;
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
 // while it is well short of m.
 Index most_entering(const Design& design, Index size) {
-  const Index first = static_cast<Index>(std::min(6 * std::sqrt(design.n), 8 + 0.4 * design.m));
+  const Index first = static_cast<Index>(std::min(4 * std::sqrt(design.n), 8 + 0.4 * design.m));
   return std::max(first, std::clamp(design.m - size, size, 3 * size));
 }
 
@@ -68,7 +68,7 @@ void Descent::solve(State& state, const Penalty& penalty, const Options& options
 
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
-  may_use_dual_ &= penalty.l2 > 0 && !penalty.total;
+  may_use_dual_ &= penalty.l2 > 0;
   if (wants_dual_ && may_use_dual_) return solve_dual(state, penalty, options);
   state.stalled = !watch_progress(state);
   if (state.stalled) return;
@@ -76,12 +76,23 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   const Effort effort = choose_set(state, penalty, forecast);
   const double gain = selection_.inside + selection_.outside;
   set_.sub.load(*matrix_, state, penalty);
-  const Progress progress =
-      minimiser_.minimise(set_, {effort, kAim * state.allowed(options.tol),
-                                 std::max(1.0, state.certificate.bound / gain),
-                                 selection_.violators, options.max_iter - state.n_iter,
-                                 may_use_dual_, forecast ? forecast->direction : nullptr});
+  Goal goal{effort,
+            kAim * state.allowed(options.tol),
+            std::max(1.0, state.certificate.bound / gain),
+            selection_.violators,
+            options.max_iter - state.n_iter,
+            may_use_dual_,
+            forecast ? forecast->direction : nullptr};
+  Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
+  if (effort != Effort::kRough && !progress.wants_dual && state.n_iter < options.max_iter &&
+      set_.shrink_to_doubles(state)) {
+    set_.sub.load(*matrix_, state, penalty);
+    goal.effort = Effort::kFull;
+    goal.steps = options.max_iter - state.n_iter;
+    progress = minimiser_.minimise(set_, goal);
+    state.n_iter += progress.steps;
+  }
   wants_dual_ = progress.wants_dual;
   expected_gain_ = std::max(kLeastProgress * gain, 100 * progress.gain_left);
   set_.sub.store(state);
@@ -162,7 +173,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   set_.add(selection_.entering);
   if (state.source == State::Source::kShadow) set_.read_exactly(state, kept);
   if (selection_.violators > most) return Effort::kRough;
-  return forecast || 20 * selection_.violators <= length(members) ? Effort::kFull : Effort::kFair;
+  return forecast || 12 * selection_.violators <= length(members) ? Effort::kFull : Effort::kFair;
 }
 
 }  // namespace boxenet

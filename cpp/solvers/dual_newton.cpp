@@ -1,5 +1,7 @@
 #include "solvers/dual_newton.hpp"
 
+#include <numeric>
+
 #include "core/threads.hpp"
 #include "solvers/total.hpp"
 
@@ -24,14 +26,15 @@ void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalt
                        const Options& options) {
   const Design& design = *matrix.design;
   const Index m = design.m, n = design.n;
-  for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_}) values->resize(n);
+  for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_, &trial_}) values->resize(n);
   scales_.clear();
   Best best(state);
+  multiplier_ = state.multiplier;
   q_ = state.residual;
   correlation_ = state.correlation;
   tie(matrix, penalty, state.x);
   for (int step = 0; step < kMostSteps; ++step) {
-    proximal_point(penalty, n, pull_.data(), inverse_.data(), 0, z_.data());
+    multiplier_ = proximal_point(penalty, n, pull_.data(), inverse_.data(), multiplier_, z_.data());
     state.move_to(z_.data(), penalty);
     best.watch(state);
     if (++state.n_iter, state.finished(options) || !factor(design, penalty)) break;
@@ -47,7 +50,8 @@ void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalt
     add_line(turn_.data(), t, n, correlation_.data());
     add_line(turn_.data(), t, n, pull_.data());
     if (t > 0.999) {
-      proximal_point(penalty, n, pull_.data(), inverse_.data(), 0, z_.data());
+      multiplier_ =
+          proximal_point(penalty, n, pull_.data(), inverse_.data(), multiplier_, z_.data());
       tie(matrix, penalty, z_.data());
     }
     check_interrupt();
@@ -69,6 +73,16 @@ bool DualNewton::factor(const Design& design, const Penalty& penalty) {
   if (scratch_ == scales_) return true;
   scales_ = scratch_;
   design.row_gram(scales_.data(), hessian_);
+  if (penalty.total) {
+    // The multiplier moves too, which takes a term of rank one off the Hessian.
+    for (double& scale : scratch_) scale *= scale;
+    const double sum = std::accumulate(scratch_.begin(), scratch_.end(), 0.0);
+    Reals image(design.m);
+    const Move pass{scratch_.data(), image.data(), nullptr};
+    design.advance(&pass, 1);
+    for (Index i = 0; sum > 0 && i < design.m; ++i)
+      add_line(image.data(), -image[i] / sum, i + 1, hessian_.column(i));
+  }
   return factor_.reset_shifted(hessian_, design.m, 1);
 }
 
@@ -79,9 +93,9 @@ double DualNewton::line_search(const Penalty& penalty, double gain) {
   const auto slope_at = [&](double t) {
     scratch_ = pull_;
     add_line(turn_.data(), t, n, scratch_.data());
-    proximal_point(penalty, n, scratch_.data(), inverse_.data(), 0, scratch_.data());
-    add_line(z_.data(), -1, n, scratch_.data());
-    return gain - t * square - dot(turn_.data(), scratch_.data(), n);
+    proximal_point(penalty, n, scratch_.data(), inverse_.data(), multiplier_, trial_.data());
+    add_line(z_.data(), -1, n, trial_.data());
+    return gain - t * square - dot(turn_.data(), trial_.data(), n);
   };
   double low = 0, high = 1, low_slope = gain, high_slope = slope_at(1);
   if (high_slope >= -0.01 * gain) return 1;

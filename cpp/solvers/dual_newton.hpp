@@ -11,7 +11,7 @@ namespace boxenet {
 
 class DualNewton {
  public:
-  // Improves the state until it is finished or Newton's method stops paying. There is no total.
+  // Improves the state until it is finished or Newton's method stops paying.
   void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options);
 
   static double step_cost(const Design& design, Index free);
@@ -21,9 +21,10 @@ class DualNewton {
   bool factor(const Design& design, const Penalty& penalty);
   double line_search(const Penalty& penalty, double gain);
 
-  Reals q_, direction_;                                 // per row
-  Reals pull_, turn_, inverse_, z_, scales_, scratch_;  // per column; turn_ is Aᵀ·direction
-  Reals correlation_;                                   // Aᵀq
+  Reals q_, direction_;                                         // per row
+  Reals pull_, turn_, inverse_, z_, scales_, scratch_, trial_;  // per column; turn_ is Aᵀ·direction
+  Reals correlation_;                                           // Aᵀq
+  double multiplier_ = 0;
   Slab<double> hessian_;
   Cholesky factor_;
 };

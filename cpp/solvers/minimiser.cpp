@@ -7,9 +7,10 @@ namespace boxenet {
 namespace {
 
 // Sweeps stop when one gains only this share of what the round has gained, for each effort.
-constexpr double kShares[] = {3e-2, 1e-4, 0};
-// Below this share a 16-bit copy has nothing more to say.
-constexpr double kShortShare = 1e-10;
+constexpr double kShares[] = {1.5e-2, 1e-4, 0};
+// Below these shares the image's rounding drowns a sweep's step, and extrapolation would magnify
+// it. The next round starts from a fresh image.
+constexpr double kShortShare = 1e-10, kDoubleShare = 1e-13;
 
 // Of this many sweeps on columns, one visits the coefficients that are not free.
 constexpr Index kSweepsPerVisit = 3;
@@ -90,7 +91,12 @@ Index pivot(WorkingSet& set, Index most_steps) {
 Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
   if (set.sub.size() == 0) return {1};
   restart(set);
-  if (starts_by_pivoting(set, goal)) return {pivot(set, goal.steps)};
+  if (starts_by_pivoting(set, goal)) {
+    const Index steps = pivot(set, goal.steps);
+    // Under a total no sweeps come first, so it is here that a wide ridge problem shows.
+    const bool wide = set.sub.penalty.total && set.sub.count_free() > 2 * set.design().m + 50;
+    return {steps, 0, goal.may_use_dual && wide && set.design().m <= kLargestGram};
+  }
   if (goal.direction && !set.sub.penalty.total) sweeper_.follow(set.sub, goal.direction);
   return sweep(set, goal);
 }
@@ -115,7 +121,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   const Design& design = set.design();
   const bool rough = goal.effort == Effort::kRough;
   const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
-  const double least_share = set.precision() == Precision::kShort ? kShortShare : 0;
+  const double least_share = set.precision() == Precision::kShort ? kShortShare : kDoubleShare;
   double looseness = goal.looseness;
   Pace pace;
   const auto finish_by_pivoting = [&] {

@@ -38,25 +38,29 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   violators = count - moving;
   outside = violators ? std::max(0.0, sum - inside) : 0;
   // The coming moves shift the other correlations by something like their own size.
-  margin_ = count ? 0.5 * std::sqrt(sum / count) : 0;
+  margin_ = count ? std::sqrt(sum / count) : 0;
 
-  candidates_.clear();
+  for (Candidates& side : candidates_) side.clear();
   free_.clear();
   for (Index j = 0; j < n; ++j) {
     if (eagerness_[j] < -margin_ || member_[j]) continue;
     if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
       free_.push_back(j);
     } else {
-      candidates_.emplace_back(-eagerness_[j], j);
+      const bool falls = penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0;
+      candidates_[falls].emplace_back(-eagerness_[j], j);
     }
   }
 }
 
 void Selection::choose(Index most) {
-  const Index count = std::min({most, length(candidates_), 2 * violators + 8});
-  std::nth_element(candidates_.begin(), candidates_.begin() + count, candidates_.end());
   entering = free_;
-  for (Index k = 0; k < count; ++k) entering.push_back(candidates_[k].second);
+  const Index sides = candidates_[0].empty() || candidates_[1].empty() ? 1 : 2;
+  for (Candidates& side : candidates_) {
+    const Index count = std::min({(most + sides - 1) / sides, length(side), 4 * violators + 8});
+    std::nth_element(side.begin(), side.begin() + count, side.end());
+    for (Index k = 0; k < count; ++k) entering.push_back(side[k].second);
+  }
   std::sort(entering.begin(), entering.end());
 }
 

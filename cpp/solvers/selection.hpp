@@ -13,7 +13,7 @@ class Selection {
   // Fills `entering` with the free outsiders, and with up to `most` others, the most eager first.
   void choose(Index most);
   // Whether coefficient j is well short of wanting to move.
-  bool is_idle(Index j) const { return eagerness_[j] < -2 * margin_; }
+  bool is_idle(Index j) const { return eagerness_[j] < -1.5 * margin_; }
 
   Indices entering;                // in rising order
   Index violators = 0;             // outsiders that want to move
@@ -23,7 +23,10 @@ class Selection {
   // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
   Reals eagerness_;
   std::vector<char> member_;
-  std::vector<std::pair<double, Index>> candidates_;
+  // Under a total no coefficient can rise unless another falls, so those that would fall have a
+  // list, and half of the places, to themselves.
+  using Candidates = std::vector<std::pair<double, Index>>;
+  std::array<Candidates, 2> candidates_;
   Indices free_;
   double margin_ = 0;
 };

@@ -31,6 +31,14 @@ class Group {
  public:
   static constexpr Index kLargest = 16;
 
+  // Each side may come to hold columns, a Gram matrix and a factor of its own.
+  static Index largest_for(const Design& design) {
+    constexpr double kBytes = 3e8;
+    const double size = std::min({design.n, 2 * design.m, kLargestGram});
+    const Index fitting = static_cast<Index>(kBytes / (size * (16 * size + 2.0 * design.m)));
+    return design.is_dense() ? std::clamp<Index>(fitting, 1, kLargest) : 1;
+  }
+
   void solve(const Matrix& matrix, const SmallerGram* gram, const Batch& batch,
              const Penalty& penalty, const Options& options) {
     const Design& design = *matrix.design;
@@ -103,7 +111,7 @@ void solve_sides(const Design& design, const Design& serial, const Batch& batch,
   matrix.design = &serial;
 
   // The groups follow from the shapes alone, so that no answer depends on the number of threads.
-  const Index most = !design.is_dense() ? 1 : matrix.gram ? Group::kLargest : Group::kLargest / 2;
+  const Index most = Group::largest_for(design);
   const Index size = std::clamp<Index>(batch.count / 2, 1, most),
               count = (batch.count + size - 1) / size;
   std::vector<Group> groups(std::min<Index>(design.threads, count));

@@ -1,5 +1,6 @@
 #include "solvers/sweeps.hpp"
 
+#include "design/short_sweep.hpp"
 #include "design/sparse_columns.hpp"
 #include "solvers/total.hpp"
 
@@ -40,6 +41,11 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
     gram->size() <= kShortImage ? plain_pass(sub, *gram) : coordinate_pass(sub, *gram, everywhere);
   } else if (const auto* sparse = dynamic_cast<const SparseColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
+  } else if (const auto* packed = dynamic_cast<const Packed<Short>*>(sub.curvature)) {
+    const ShortSweep columns(*packed, sub.image.data(),
+                             std::sqrt(sub.residual_squared + sub.target_squared), floats_);
+    coordinate_pass(sub, columns, everywhere);
+    columns.store(sub.image.data());
   } else {
     coordinate_pass(sub, *sub.curvature, everywhere);
   }

@@ -34,6 +34,7 @@ class Sweeper {
 
   Anderson anderson_;
   Ray ray_;
+  Slab<float> floats_;
   Reals old_, low_, high_, pull_, inverse_, next_;
   double stiffness_ = 1;
   Index sweeps_ = 0;

@@ -12,6 +12,9 @@ namespace {
 // rounding costs.
 constexpr double kLeastShortEntries = 5e4;
 
+// In passes.
+constexpr double kSmallGather = 0.12;
+
 }  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
@@ -68,13 +71,9 @@ void WorkingSet::read_exactly(State& state, Index first) const {
 
 void WorkingSet::screened_pass(State& state, const Penalty& penalty) {
   double *residual = state.residual.data(), *correlation = state.correlation.data();
-  for (Index slot = 0; slot < sub.size(); ++slot) {
-    if (const double step = state.step[sub.index[slot]]; step != 0)
-      columns_->add(slot, -step, residual);
-  }
+  apply_step(state);
   matrix_->shadow->correlate(residual, correlation);
-  const double error =
-      matrix_->shadow->error() * std::sqrt(dot(residual, residual, matrix_->design->m));
+  const double error = matrix_->shadow->error() * std::sqrt(state.residual_squared);
 
   doubts_.resize(state.step.size());
   for_blocks(length(doubts_), [&](Index first, Index count) {
@@ -99,6 +98,32 @@ void WorkingSet::screened_pass(State& state, const Penalty& penalty) {
   }
   state.settle(penalty);
   state.source = State::Source::kShadow;
+}
+
+bool WorkingSet::shrink_to_doubles(State& state) {
+  if (whole_ || precision_ == Precision::kDouble) return false;
+  Indices kept;
+  for (Index slot = 0; slot < sub.size(); ++slot) {
+    if (sub.is_free(slot) || sub.x[slot] != state.x[sub.index[slot]])
+      kept.push_back(sub.index[slot]);
+  }
+  if (design().gather_cost(length(kept)) > kSmallGather * design().pass_cost()) return false;
+  sub.store(state);
+
+  sub.index = kept;
+  raise_precision();
+  apply_step(state);
+  read_exactly(state, 0);
+  return true;
+}
+
+// Moves the state's step, which lies within the set, into its residual.
+void WorkingSet::apply_step(State& state) const {
+  for (Index slot = 0; slot < sub.size(); ++slot) {
+    const double step = std::exchange(state.step[sub.index[slot]], 0.0);
+    if (step != 0) columns_->add(slot, -step, state.residual.data());
+  }
+  state.residual_squared = dot(state.residual.data(), state.residual.data(), design().m);
 }
 
 void WorkingSet::form_gram() {

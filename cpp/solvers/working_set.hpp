@@ -25,6 +25,10 @@ class WorkingSet {
   // Replaces rough correlations, from slot `first` on.
   void read_exactly(State& state, Index first) const;
 
+  // A 16-bit copy's error usually costs one more pass. If the coefficients that have moved or are
+  // free are few, this copies just those in doubles and brings the state up to date on them.
+  bool shrink_to_doubles(State& state);
+
   void form_gram();
   void drop_gram();
   // Holds the same columns in doubles from now on. Says whether they were in 16 bits.
@@ -47,6 +51,8 @@ class WorkingSet {
   Pivoter pivoter;
 
  private:
+  void apply_step(State& state) const;
+
   const Matrix* matrix_ = nullptr;
   std::unique_ptr<Columns> columns_;
   Gram gram_;

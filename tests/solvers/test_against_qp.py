@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.optimize
 import scipy.sparse as sp
+import scipy.sparse.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -164,3 +165,27 @@ def test_a_total_on_more_coefficients_than_are_pivoted():
     s = be.solve(sp.diags(diagonal), y, lower=0, total=3000)
     assert np.count_nonzero(s.x) > 3000
     assert s.x == pytest.approx(x_at(nu), abs=1e-6)
+
+
+def test_sparse_least_squares_too_large_to_pivot():
+    rng = np.random.default_rng(0)
+    places = rng.integers(30000, size=60000), np.arange(60000) // 10
+    A, y = sp.csc_array((rng.standard_normal(60000), places)), rng.standard_normal(30000)
+    A.resize(30000, 6000)
+    exact = scipy.sparse.linalg.lsqr(A, y, atol=1e-14, btol=1e-14)[0]
+    assert be.solve(A, y).x == pytest.approx(exact, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_total_that_empty_columns_must_take_over(seed):
+    rng = np.random.default_rng(seed)
+    A = rng.standard_normal((10, 600)) * (rng.random((10, 600)) < 0.05)
+    problem = Problem(A, rng.standard_normal(10), {"lower": 0, "upper": 1, "total": 200})
+    problem.check(be.solve(A, problem.y, **problem.keywords))
+
+
+@pytest.mark.parametrize("lower", [0, -np.inf])
+def test_wide_ridge_under_a_total(lower):
+    A, y, _ = regression(20, 900, 5)
+    problem = Problem(A, y, {"l2": 1, "lower": lower, "total": 10})
+    problem.check(be.solve(A, y, **problem.keywords))

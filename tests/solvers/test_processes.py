@@ -1,7 +1,6 @@
 """Threads, forks, interrupts and imports."""
 
 import os
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +93,8 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
 def test_ctrl_c_stops_the_core(method, n_jobs):
     # Python would raise after the call anyway; answers left at 0 show that the core stopped.
     run = python(f"""
-import os, sys, threading, numpy as np, boxenet as be
+import os, signal, sys, threading, numpy as np, boxenet as be
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 A = np.random.default_rng(0).standard_normal((300, 300)).cumsum(axis=1)
 stack, y = np.broadcast_to(A, (20000, 300, 300)), np.broadcast_to(A[0], (20000, 300))
 def on_call(frame, event, function):
@@ -102,7 +102,7 @@ def on_call(frame, event, function):
     if event == "c_call" and frame.f_code.co_name == "call_core":
         answers = frame.f_locals["rest"][0]
         sys.setprofile(None)
-        threading.Timer(0.1, os.kill, (os.getpid(), {int(signal.SIGINT)})).start()
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
 sys.setprofile(on_call)
 try:
     be.solve(stack, y, l1=1, method="{method}", n_jobs={n_jobs})
