@@ -30,7 +30,7 @@ class Cholesky {
   // v ← (LLᵀ)⁻¹v
   void solve(double* v) const;
 
-  static double factor_cost(Index size) { return size * (60 + size * (1.5 + size * 0.012)); }
+  static double factor_cost(Index size) { return size * (40 + size * (2.5 + size * 0.014)); }
   static double solve_cost(Index size) { return size * (20 + size * (size < 500 ? 0.15 : 0.4)); }
 
  private:

@@ -18,6 +18,9 @@ constexpr Index kSweepsPerVisit = 3;
 // Sweeps are tried again once their last estimate has faded.
 constexpr double kForgetting = 0.95;
 
+// Extrapolation makes sweeps end sooner than their early rate suggests.
+constexpr double kPivotCaution = 1.3;
+
 // Newton steps that the dual is expected to take.
 constexpr int kDualSteps = 4;
 
@@ -160,7 +163,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     }
     if (rough) continue;
     if (std::max(ahead, pace.spent) >
-        set.gram_cost() + set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
+        set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
       if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) thin_out(sub);
       sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
