@@ -76,3 +76,8 @@ def test_a_mismatch_is_named_before_a_figure_opens(draw, cause):
     with pytest.raises(ValueError, match=cause):
         draw()
     assert plt.get_fignums() == before
+
+
+def test_path_refuses_other_results():
+    with pytest.raises(ValueError, match=r"must come from boxenet\.path, not be a Solution"):
+        be.plot.path(be.solve([[1]], [1]))

@@ -83,7 +83,9 @@ def test_a_failing_executor_s_finished_trials_are_kept(expected, small_batches):
     kept = ~np.isnan(samples)
     assert 0 < kept.sum() < kept.size
     np.testing.assert_array_equal(samples[kept], expected.mse.samples[kept])
-    np.testing.assert_allclose(caught.value.partial.mse.mean, np.nanmean(samples, axis=1))
+    # A setting may have no finished trial at all.
+    means = np.ma.masked_invalid(samples).mean(axis=1).filled(np.nan)
+    np.testing.assert_allclose(caught.value.partial.mse.mean, means)
 
 
 @pytest.fixture(scope="module")

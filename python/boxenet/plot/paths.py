@@ -36,6 +36,8 @@ def path(result: "Path", *, names: Iterable[object] | None = None, ax: Axes | No
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['dose', 'age']
     """
+    if not hasattr(result, "l1") or np.ndim(getattr(result, "x", 0)) != 2:
+        raise ValueError(f"result must come from boxenet.path, not be a {type(result).__name__}")
     x = np.asarray(result.x)
     labels = None if names is None else [str(name) for name in names]
     if labels is not None and len(labels) != x.shape[1]:
