@@ -18,7 +18,7 @@ const T* data_of(const py::handle& array) {
 
 // One matrix or a stack of them, with one of the last two axes contiguous.
 template <class T>
-DesignMaker dense_maker(const py::array& a) {
+DesignMaker dense_maker(const py::array& a, const double* means) {
   const Index axis = a.ndim() - 2, m = a.shape(axis), n = a.shape(axis + 1), size = sizeof(T);
   const bool by_rows = a.strides(axis + 1) == size && (n > 1 || a.strides(axis) != size);
   const Index stride = a.strides(by_rows ? axis : axis + 1) / size,
@@ -26,18 +26,23 @@ DesignMaker dense_maker(const py::array& a) {
   return [=, data = data_of<T>(a), count = a.shape(0)](Index item, int threads) {
     auto design = std::make_unique<DenseDesign<T>>(
         data + item * gap, m, n, by_rows ? Order::kRows : Order::kColumns, stride, threads);
+    design->centre(means);
     design->next = item + 1 < count ? gap : 0;
     return design;
   };
 }
 
-// An array, or (values, rows, starts, m, n, direction) for compressed sparse columns.
+// An array, (array, column means), or (values, rows, starts, m, n, direction) for sparse columns.
 DesignMaker design_maker(const py::object& matrix) {
-  if (py::isinstance<py::array>(matrix)) {
-    const auto a = matrix.cast<py::array>();
-    return a.itemsize() == sizeof(float) ? dense_maker<float>(a) : dense_maker<double>(a);
+  const py::tuple parts = py::isinstance<py::array>(matrix)
+                              ? py::tuple(py::make_tuple(matrix, py::none()))
+                              : matrix.cast<py::tuple>();
+  if (parts.size() == 2) {
+    const auto a = parts[0].cast<py::array>();
+    const double* means = data_of<double>(parts[1]);
+    return a.itemsize() == sizeof(float) ? dense_maker<float>(a, means)
+                                         : dense_maker<double>(a, means);
   }
-  const auto parts = matrix.cast<py::tuple>();
   return [values = data_of<double>(parts[0]), rows = data_of<std::int32_t>(parts[1]),
           starts = data_of<std::int64_t>(parts[2]), m = parts[3].cast<Index>(),
           n = parts[4].cast<Index>(), direction = data_of<double>(parts[5])](Index, int threads) {

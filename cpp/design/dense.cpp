@@ -48,7 +48,8 @@ void gather_across(View<const T> a, const Index* columns, const double* scales, 
     const Index height = std::min(band, a.rows - top);
     for (Index k = 0; k < count; ++k) {
       const T* from = &a(top, columns[k]);
-      for (Index i = 0; i < height; ++i) out(k, top + i) = from[i * down] * scales[columns[k]];
+      for (Index i = 0; i < height; ++i)
+        out(k, top + i) = (from[i * down] - a.mean(columns[k])) * scales[columns[k]];
     }
   }
   clear_padding(out, count, 0, a.rows);
@@ -175,14 +176,31 @@ template <class T>
 void DenseDesign<T>::survey(const double* y, double* correlation, double* squares) const {
   const Move move{nullptr, const_cast<double*>(y), correlation};  // without a step, y is only read
   a_.transposed ? pass_by_rows<true>(move, squares) : pass_by_columns<true>(move, squares);
+  if (!a_.means) return;
+  centre_correlation(move);
+  for (Index j = 0; j < n; ++j) squares[j] -= m * a_.means[j] * a_.means[j];
+}
+
+template <class T>
+void DenseDesign<T>::centre_correlation(const Move& move) const {
+  add_line(a_.means, -Eigen::ArrayXd::Map(move.residual, m).sum(), n, move.correlation);
 }
 
 template <class T>
 void DenseDesign<T>::advance(const Move* moves, Index count) const {
-  if (std::is_same_v<T, double> && count >= 6) return advance_together(moves, count);
-  for (const Move* move = moves; move < moves + count; ++move) {
-    a_.transposed ? pass_by_rows<false>(*move, nullptr) : pass_by_columns<false>(*move, nullptr);
+  const Move* const end = moves + count;
+  for (const Move* move = moves; a_.means && move < end && move->step; ++move) {
+    Eigen::ArrayXd::Map(move->residual, m) += dot(a_.means, move->step, n);
   }
+  if (std::is_same_v<T, double> && count >= 6) {
+    advance_together(moves, count);
+  } else {
+    for (const Move* move = moves; move < end; ++move) {
+      a_.transposed ? pass_by_rows<false>(*move, nullptr) : pass_by_columns<false>(*move, nullptr);
+    }
+  }
+  for (const Move* move = moves; a_.means && move < end && move->correlation; ++move)
+    centre_correlation(*move);
 }
 
 template <class T>
@@ -194,7 +212,7 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  if (a_.transposed && n <= kNarrow) return narrow_gram(a_, next, gram);
+  if (a_.transposed && n <= kNarrow && !a_.means) return narrow_gram(a_, next, gram);
   std::vector<double> scales;
   const auto pack = [&](Index top, Index count, auto& buffer) {
     gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, buffer,

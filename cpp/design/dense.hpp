@@ -20,6 +20,9 @@ class DenseDesign final : public Design {
                                    : m,
            order == Order::kRows} {}
 
+  // From now on the design stands for its columns less their means, which should not dwarf them.
+  void centre(const double* means) { a_.means = means; }
+
   // Where the next matrix of a stack lies, in entries. It is fetched while this one is worked on.
   Index next = 0;
 
@@ -41,6 +44,7 @@ class DenseDesign final : public Design {
   void pass_by_rows(const Move& move, double* squares) const;
   template <bool kSquares>
   void pass_by_columns(const Move& move, double* squares) const;
+  void centre_correlation(const Move& move) const;
   void advance_together(const Move* moves, Index count) const;
 
   View<const T> a_;

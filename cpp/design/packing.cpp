@@ -22,17 +22,19 @@ S rounded(double value) {
 }
 
 template <std::size_t N, class S>
-void store_rounded(const double (&entries)[N], double scale, S* to) {
+void store_rounded(const double (&entries)[N], double mean, double scale, S* to) {
 #ifdef __AVX512VL__
   if constexpr (N == 8 && std::is_same_v<S, Short>) {
     const auto& e = entries;
-    const __m512d scaled = _mm512_mul_pd(
-        _mm512_set_pd(e[7], e[6], e[5], e[4], e[3], e[2], e[1], e[0]), _mm512_set1_pd(scale));
+    const __m512d scaled =
+        _mm512_mul_pd(_mm512_sub_pd(_mm512_set_pd(e[7], e[6], e[5], e[4], e[3], e[2], e[1], e[0]),
+                                    _mm512_set1_pd(mean)),
+                      _mm512_set1_pd(scale));
     return _mm_storeu_si128(reinterpret_cast<__m128i*>(to),
                             _mm256_cvtepi32_epi16(_mm512_cvtpd_epi32(scaled)));
   }
 #endif
-  for (std::size_t i = 0; i < N; ++i) to[i] = rounded<S>(entries[i] * scale);
+  for (std::size_t i = 0; i < N; ++i) to[i] = rounded<S>((entries[i] - mean) * scale);
 }
 
 // Eight rows at a time, so that each visit to a column converts and stores one vector.
@@ -48,7 +50,7 @@ void gather_rows(View<const T> a, const Index* columns, const double* scales, In
       const double scale = scales ? scales[k] : 1;
       double entries[height()];
       for (std::size_t i = 0; i < height(); ++i) entries[i] = rows[i][j];
-      store_rounded(entries, scale, out + k * stride + top);
+      store_rounded(entries, a.mean(j), scale, out + k * stride + top);
     }
   });
 }
@@ -97,10 +99,11 @@ void gather(View<const T> a, const Index* columns, const double* scales, Index c
     constexpr Index kGroup = 32;
     parallel_for((count + kGroup - 1) / kGroup, threads, [&](Index group, int) {
       for (Index k = group * kGroup; k < std::min(count, (group + 1) * kGroup); ++k) {
-        const T* from = &a(0, columns ? columns[k] : k);
-        const double scale = scales ? scales[k] : 1;
+        const Index j = columns ? columns[k] : k;
+        const T* from = &a(0, j);
+        const double mean = a.mean(j), scale = scales ? scales[k] : 1;
         std::transform(from, from + a.rows, out.column(first + k),
-                       [=](T entry) { return rounded<S>(entry * scale); });
+                       [=](T entry) { return rounded<S>((entry - mean) * scale); });
       }
     });
   }

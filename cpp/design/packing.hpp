@@ -33,8 +33,9 @@ void clear_padding(Slab<S>& packed, Index rows, Index first, Index count) {
   }
 }
 
-// Column `first + k` of `out` becomes a(·, columns[k])·scales[k], with zeros up to the end of its
-// last cache line. Null `columns` means all of them, and null `scales` means 1.
+// Column `first + k` of `out` becomes a(·, columns[k]), less its mean, times scales[k], with zeros
+// up to the end of its last cache line. Null `columns` means all of them, and null `scales`
+// means 1.
 template <class T, class S>
 void gather(View<const T> a, const Index* columns, const double* scales, Index count, Slab<S>& out,
             Index first, int threads);

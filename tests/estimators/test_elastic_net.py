@@ -171,3 +171,17 @@ def test_weights_that_are_not_counts_may_have_any_scale(estimator, scale):
     weights = np.linspace(0.5, 2, len(y))
     expected = estimator.fit(X, y, weights).coef_
     assert_allclose(estimator.fit(X, y, scale * weights).coef_, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("offset", [1, 1e6])
+def test_large_tables_with_small_and_huge_means(offset, standardize):
+    rng = np.random.default_rng(0)
+    spreads = rng.uniform(1, 3, 300)
+    X = rng.standard_normal((500, 300)) * spreads + offset
+    y = X[:, :9].sum(axis=1) + rng.standard_normal(500)
+    ours = BoxElasticNet(0.1, standardize=standardize, tol=1e-13).fit(X, y)
+    scale = X.std(axis=0) if standardize else 1
+    theirs = ElasticNet(0.1, tol=1e-13, max_iter=10**5).fit(X / scale, y)
+    assert_allclose(ours.coef_, theirs.coef_ / scale, atol=1e-6)
+    assert_allclose(ours.predict(X), theirs.predict(X / scale), rtol=0, atol=1e-4)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import boxenet as be
 from boxenet import _native
-from boxenet.solvers import Centred
+from boxenet.solvers import Centred, Shifted
 from solvers.reference import DESIGNS, Problem, random_problem, regression
 
 METHODS = ["cd", "admm"]
@@ -189,3 +189,18 @@ def test_wide_ridge_under_a_total(lower):
     A, y, _ = regression(20, 900, 5)
     problem = Problem(A, y, {"l2": 1, "lower": lower, "total": 10})
     problem.check(be.solve(A, y, **problem.keywords))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(30, 8), (40, 300), (1100, 130), (100, 3000)])
+def test_a_shifted_matrix_equals_its_centred_copy(shape, order, method):
+    A, y, top = regression(*shape, 5)
+    A = np.asarray(A + np.linspace(-2, 2, shape[1]), order=order)
+    shifted, copy = Shifted(A, A.mean(axis=0)), A - A.mean(axis=0)
+    keywords = {"l1": np.geomspace(0.5, 0.05, 9) * top, "upper": 0.8, "method": method}
+    expected = be.path(copy, y, **keywords).objective
+    assert be.path(shifted, y, **keywords).objective == pytest.approx(expected, rel=2e-8)
+    for sides in (y, np.outer(y, np.ones(14))):
+        s = be.solve(shifted, sides, **{**keywords, "l1": 0.05 * top})
+        assert s.objective == pytest.approx(expected[-1], rel=2e-8)

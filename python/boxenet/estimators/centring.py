@@ -18,6 +18,8 @@ from boxenet.estimators.table import Indices, Matrix, weighted_sums
 _ROUNDINGS = 4
 # Means this small beside the first few rows, as a scaler leaves them, are not worth a copy.
 _CENTRED = 1e-12
+# Means within this many mean deviations of a dozen rows cost the solver under one digit.
+_SPREADS = 4
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ def weigh(X: Matrix, rows: Indices | None, weights: Floats | None, centre: bool)
         root = np.sqrt(weights)[:, None]
         part = np.multiply(part, root, out=np.empty_like(X) if part is X else part)
     return Columns(part, mean if centre else np.zeros_like(mean))
+
+
+def shift(X: Matrix) -> Columns | None:
+    """X as it is, with its means left for the solver to subtract, if that loses no digits."""
+    if sp.issparse(X):
+        return None
+    mean = _dense_mean(X, None)
+    spread = np.abs(X[:: len(X) // 12 + 1] - mean).mean(axis=0)
+    return Columns(X, mean, mean) if (np.abs(mean) < _SPREADS * spread).all() else None
 
 
 def _dense_mean(X: Floats, weights: Floats | None) -> Floats:

@@ -91,7 +91,7 @@ class BoxElasticNet(BoxRegressor):
     def fit(self, X: Matrix, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to X (an array, a data frame or a sparse matrix) and one or several targets y."""
         alpha, l1_ratio = real("alpha", self.alpha, 0), real("l1_ratio", self.l1_ratio, 0, 1)
-        problem = Regression(*self._read(X, y, sample_weight, self.standardize))
+        problem = Regression(*self._read(X, y, sample_weight, self.standardize), once=True)
         solution = problem.solve(alpha, l1_ratio)
         self._keep(solution, problem.intercept(solution.x.T))
         return self

@@ -15,10 +15,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from boxenet._checks import Floats
-from boxenet.estimators.centring import squared_norms, weigh
+from boxenet.estimators.centring import shift, squared_norms, weigh
 from boxenet.estimators.settings import Settings
 from boxenet.estimators.table import Indices, Matrix, Table, products, weighted_sums
-from boxenet.solvers import Centred, Solution, largest_l1, path, solve
+from boxenet.solvers import Centred, Shifted, Solution, largest_l1, path, solve
+
+# Up to this many entries, a copy is as quick as finding out whether one is needed.
+_SMALL = 100_000
 
 
 def column_scales(variance: Floats, curvature: Floats) -> Floats:
@@ -29,11 +32,16 @@ def column_scales(variance: Floats, curvature: Floats) -> Floats:
 class Regression:
     """The given rows of a table (all of them by default), ready for any penalty."""
 
-    def __init__(self, table: Table, settings: Settings, rows: Indices | None = None) -> None:
+    def __init__(
+        self, table: Table, settings: Settings, rows: Indices | None = None, *, once: bool = False
+    ) -> None:
+        """With `once`, only one solve will follow, so a centred copy of X would not pay."""
         self.table, self.settings, self.rows = table, settings, table.counted(rows)
         weights = table.weights
         self.weights = weights if weights is None or self.rows is None else weights[self.rows]
-        self.columns = weigh(table.X, self.rows, self.weights, settings.fit_intercept)
+        plain = once and settings.fit_intercept and self.rows is None and self.weights is None
+        shifted = shift(table.X) if plain and table.X.size > _SMALL else None
+        self.columns = shifted or weigh(table.X, self.rows, self.weights, settings.fit_intercept)
         m, self.n = self.columns.matrix.shape
         self.mass = float(m if self.weights is None else self.weights.sum())
         self.root_weights = np.ones(m) if self.weights is None else np.sqrt(self.weights)
@@ -49,6 +57,8 @@ class Regression:
         """The solver's matrix."""
         if self.columns.remainder is None:
             return self.columns.matrix
+        if not sp.issparse(self.columns.matrix):
+            return Shifted(self.columns.matrix, self.columns.remainder)
         return Centred(self.columns.matrix, self.root_weights)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from boxenet._checks import numeric, reals
+from boxenet._checks import Floats, numeric, reals
 from boxenet._machine import require_memory
 
 MOST_LINES = 2**31 - 1
@@ -25,6 +25,17 @@ class Centred:
     direction: ArrayLike
 
 
+@dataclass(frozen=True)
+class Shifted:
+    """A dense `matrix` less its columns' `means`, never copied.
+
+    Digits are lost unless each mean is within a few standard deviations of 0.
+    """
+
+    matrix: NDArray[Any]
+    means: Floats
+
+
 class Matrix(NamedTuple):
     """What the core takes, the shape that it stands for, and its stored numbers."""
 
@@ -37,6 +48,15 @@ def checked_matrix(A: Any) -> Matrix:
     """A dense matrix, a stack of them, or a sparse matrix."""
     if isinstance(A, Centred):
         return _sparse(A.matrix, A.direction)
+    if isinstance(A, Shifted):
+        plain, means = checked_matrix(A.matrix), np.ascontiguousarray(reals("means", A.means))
+        if (
+            not isinstance(plain.core, np.ndarray)
+            or means.shape != plain.shape[1:]
+            or means.ndim > 1
+        ):
+            raise ValueError("Shifted takes one dense matrix, and a mean for each of its columns")
+        return plain._replace(core=(plain.core, means))
     # Whoever holds a sparse matrix has imported its module, which is slow to load.
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(A):
         return _sparse(A, None)
