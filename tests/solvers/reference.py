@@ -39,6 +39,14 @@ class Problem:
         l1, l2, _, _ = self.terms()
         return np.sum((self.y - self.A @ x) ** 2) + l1 @ abs(x) + l2 @ x**2
 
+    def floor(self):
+        """The least denominator of the gap, as the manual defines it."""
+        (_, _, lower, upper), squares = self.terms(), np.sum(self.A**2, axis=0)
+        forced = [self.y @ self.y, squares @ np.clip(0, lower, upper) ** 2]
+        if self.keywords.get("total") and squares.any():
+            forced.append(self.keywords["total"] ** 2 / np.sum(1 / squares[squares > 0]))
+        return max(1e-6 * max(forced), 1e-12)
+
     def minimiser(self):
         """By Clarabel's interior-point method, over (x, t, r) with t ≥ |x| and r = y - Ax."""
         (m, n), (l1, l2, lower, upper) = self.A.shape, self.terms()
@@ -71,7 +79,7 @@ class Problem:
         """The answer is feasible, certified, reported truly, and as good as the reference's."""
         x, (_, _, lower, upper) = solution.x, self.terms()
         least = self.objective(self.minimiser()) if least is None else least
-        scale = max(least, 1e-6 * self.y @ self.y, 1e-12)
+        scale = max(least, self.floor())
         assert solution.converged
         assert np.all((lower <= x) & (x <= upper))
         assert abs(solution.objective - self.objective(x)) <= 1e-9 * scale

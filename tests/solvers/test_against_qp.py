@@ -75,7 +75,7 @@ def test_the_gap_bounds_the_error_of_an_unfinished_solve(seed, max_iter, method)
     problem = random_problem(seed)
     s = be.solve(problem.A, problem.y, method=method, max_iter=max_iter, **problem.keywords)
     excess = problem.objective(s.x) - problem.objective(problem.minimiser())
-    assert excess <= (s.gap + 1e-9) * max(s.objective, 1e-6 * problem.y @ problem.y, 1e-12)
+    assert excess <= (s.gap + 1e-9) * max(s.objective, problem.floor())
     assert s.n_iter <= max_iter
 
 

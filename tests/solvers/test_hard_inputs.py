@@ -155,7 +155,7 @@ def test_rescaling_rescales_the_answer(seed, a, b, method):
     scaled = {key: value * units.get(key, 1) for key, value in problem.keywords.items()}
     plain = be.solve(problem.A, problem.y, method=method, **problem.keywords)
     s = be.solve(a * problem.A, b * problem.y, method=method, **scaled)
-    scale = max(plain.objective, 1e-6 * problem.y @ problem.y)
+    scale = max(plain.objective, problem.floor())
     assert s.converged
     assert problem.objective(s.x * a / b) == pytest.approx(plain.objective, abs=2e-8 * scale)
 
