@@ -82,7 +82,7 @@ def test_outputs_hold_the_solution(boxenet):
     with np.load("x.npz") as saved:
         assert saved["x"].tolist() == [1, 0.5] and saved["objective"] == 5.75
         assert saved["converged"] and saved["version"] == 1
-    assert io.loadmat("x.mat")["x"].tolist() == [[1], [0.5]]
+    assert io.loadmat("x.mat", spmatrix=False)["x"].tolist() == [[1], [0.5]]
     assert sorted(path.name for path in Path().iterdir()) == ["data.npz", "x.mat", "x.npz"]
 
 

@@ -162,7 +162,8 @@ def _read_mat(file: BinaryIO, path: Path, names: Mapping[str, str]) -> dict[str,
     with _reading(path, hint), warnings.catch_warnings():
         # A variable that loadmat cannot read is only a warning to it.
         warnings.filterwarnings("error", "Unreadable variable")
-        found = {k: v for k, v in loadmat(file, variable_names=list(wanted)).items() if k in wanted}
+        loaded = loadmat(file, variable_names=list(wanted), spmatrix=False)
+        found = {name: value for name, value in loaded.items() if name in wanted}
         if found.keys() != wanted:
             # whosmat fails on MATLAB's objects, such as tables and strings.
             with suppress(TypeError):

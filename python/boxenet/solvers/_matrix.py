@@ -67,7 +67,7 @@ def checked_matrix(A: Any) -> Matrix:
     if not (in_place and size in strides[-2:] and min(strides[-2:]) > 0):
         kind = np.float32 if array.dtype.kind == "f" and size <= 4 else np.float64
         require_memory(array.size * np.dtype(kind).itemsize, "a floating-point copy of A")
-        array = np.array(array, kind, order="F" if array.ndim == 2 and np.isfortran(array) else "C")
+        array = np.array(array, kind, order="F" if array.ndim == 2 and array.flags.fnc else "C")
     return Matrix(array, array.shape, array)
 
 
