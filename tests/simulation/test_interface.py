@@ -36,6 +36,11 @@ def test_one_setting_gives_floats_in_a_frozen_result_that_pickles():
     assert np.isnan(be.simulate(MODEL, l1=0.1, n=40, trials=1).mse.stderr)
 
 
+def test_results_compare_as_values():
+    a, b, c = (be.simulate(MODEL, l1=[0.1, 1], n=40, trials=1, seed=seed) for seed in (0, 0, 1))
+    assert a == b != c and a.mse == b.mse != c.mse
+
+
 def test_metrics_that_do_not_apply_are_none():
     r = be.simulate(be.Model(be.priors.Gaussian(), delta=2, snr=10), **SMALL)
     assert r.symbol_error is r.off_support is None and r.on_support.mean > 0.9

@@ -13,7 +13,7 @@ from mpmath import mp
 from scipy import stats
 
 import boxenet as be
-from boxenet.theory import NoAnswer
+from boxenet.theory import NoAnswer, expectations
 
 INF = np.inf
 PAPER = be.Model(be.priors.Bernoulli(0.1), delta=0.7, snr=0.5, eps2=0.1)
@@ -184,6 +184,19 @@ def test_a_prediction_is_a_frozen_value():
     assert pickle.loads(pickle.dumps(p)) == p
     with pytest.raises(dataclasses.FrozenInstanceError):
         p.mse = 0
+
+
+@pytest.mark.filterwarnings("ignore:1 of 2 settings have no answer")
+def test_results_on_a_grid_compare_as_values():
+    model = be.Model(be.priors.Gaussian(0.1), delta=0.7, snr=1)
+    for make in (
+        lambda l2: be.predict(model, l2=l2),
+        lambda l2: be.tune(model, l2=l2),
+        lambda l2: expectations(model, tau=1, beta=1, l2=l2),
+    ):
+        result, twin = make([0, 1]), pickle.loads(pickle.dumps(make([0, 1])))
+        assert result == twin and len({result, twin}) == 1
+        assert result not in (make([0, 2]), make([[0, 1]]), make(1), None)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, reals, whole
 from boxenet._machine import require_memory
+from boxenet._values import Value
 from boxenet.model.priors import Prior
 from boxenet.model.priors.base import generator
 
@@ -22,7 +23,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True, init=False, eq=False)
-class Model:
+class Model(Value):
     """A signal measured through a Gaussian matrix that is known imperfectly.
 
     y = H·x0 + z, and the solver sees A = √(1 - eps2)·H + √eps2·Ω. H and Ω are m × n with
@@ -99,19 +100,6 @@ class Model:
         # Given A, H is γA plus independent entries of variance ε²/n, which act on x0 as noise.
         spread = math.sqrt(self.noise_var + self.eps2 * (x0 @ x0) / n)
         return Sample(A, math.sqrt(1 - self.eps2) * (A @ x0) + rng.normal(0, spread, m), x0)
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Model)
-            and self.prior == other.prior
-            and all(
-                np.array_equal(getattr(self, name), getattr(other, name))
-                for name in ("delta", "noise_var", "eps2")
-            )
-        )
-
-    def __hash__(self) -> int:
-        return hash((self.prior, self.shape))
 
 
 def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from boxenet._checks import Floats
 from boxenet._machine import require_memory
+from boxenet._values import Value
 from boxenet.simulation.plan import Plan
 
 # What one trial yields at one point: the metrics, then the core's report in the core's order.
@@ -18,7 +19,7 @@ Cells = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimate:
+class Estimate(Value):
     """One metric over the trials.
 
     Attributes
@@ -40,7 +41,7 @@ class Estimate:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Simulation:
+class Simulation(Value):
     """The outcome of `simulate`.
 
     Attributes

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, reals
+from boxenet._values import Value
 from boxenet.model import Model
 from boxenet.theory.settings import bounds, flatten, model_numbers, nonnegative, setting_of, shaped
 
 
-@dataclass(frozen=True)
-class Expectations:
+@dataclass(frozen=True, eq=False)
+class Expectations(Value):
     """E η and E e over X0 and N, and the paper's D: floats, or arrays of the settings' shape."""
 
     shrink: float | Floats

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats
+from boxenet._values import Value
 from boxenet.model import Model
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values, take
@@ -27,8 +28,8 @@ from boxenet.theory.settings import (
 _CHUNK = 6000
 
 
-@dataclass(frozen=True)
-class Prediction:
+@dataclass(frozen=True, eq=False)
+class Prediction(Value):
     """The limits of the metrics: floats for one setting, else arrays of the settings' shape.
 
     Attributes

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, choice, reals
+from boxenet._values import Value
 from boxenet.model import Model
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values, take
@@ -34,8 +35,8 @@ _FAINTEST = 1e-9
 _HARMLESS = 1e-7
 
 
-@dataclass(frozen=True)
-class Tuning:
+@dataclass(frozen=True, eq=False)
+class Tuning(Value):
     """The best penalties and the prediction there: floats, or arrays of the settings' shape."""
 
     l1: float | Floats
