@@ -81,7 +81,7 @@ def test_best_points_at_the_ends_of_the_range():
     noiseless = be.Model(PRIOR, delta=0.7, noise_var=0)
     boxed = be.tune(noiseless, lower=0, upper=1)
     assert (boxed.l1, boxed.l2, boxed.prediction.mse) == (0, 0, 0)
-    assert be.tune(noiseless).prediction.mse < 1e-24
+    assert be.tune(noiseless).prediction.mse < 1e-14 * PRIOR.power
     blind = be.Model(PRIOR, delta=0.7, snr=1, eps2=1)
     assert be.tune(blind).prediction.mse == pytest.approx(0.1, rel=1e-12)
 
@@ -117,3 +117,12 @@ def test_a_penalty_that_only_chooses_among_exact_fits_is_one_that_a_solver_sees(
     tuned, plain = (be.solve(A, y, l2=l2, lower=-1, upper=1).x for l2 in (best.l2, 1e-6))
     assert best.l1 == 0
     np.testing.assert_allclose(tuned, plain, atol=0.01)
+
+
+@pytest.mark.parametrize(("kappa", "delta"), [(0.02, 0.9), (0.01, 0.2), (0.1, 0.5)])
+def test_the_penalty_for_no_noise_leads_a_solver_away_from_a_wrong_exact_fit(kappa, delta):
+    model = be.Model(be.priors.Gaussian(kappa), delta=delta, noise_var=0)
+    best = be.tune(model)
+    A, y, x0 = model.sample(300, seed=0)
+    wrong = x0 + 0.01 * (np.linalg.lstsq(A, y, rcond=None)[0] - x0)
+    np.testing.assert_allclose(be.solve(A, y, l1=best.l1, l2=best.l2, x0=wrong).x, x0, atol=1e-6)

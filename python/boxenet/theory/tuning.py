@@ -33,6 +33,8 @@ _CHUNK = 64
 _FAINTEST = 1e-9
 # What raising the penalties to that level may add to the loss, as a share of it.
 _HARMLESS = 1e-7
+# Without noise, an mse below this share of ρ counts as none. `_FAINTEST` stays within it.
+_RECOVERED = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,7 +198,7 @@ class Goal:
 
     def negligible(self, noise: Values) -> Values:
         """The loss that counts as none. Without noise, the mse may fall with l1 without end."""
-        share = 1e-24 * self.prior.power if self.metric == "mse" else 0.0
+        share = _RECOVERED * self.prior.power if self.metric == "mse" else 0.0
         return (noise == 0) * share + 1e-290
 
 
