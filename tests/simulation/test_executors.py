@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import time
+import warnings
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -45,6 +46,13 @@ def test_a_thread_pool_gives_the_same_bits_and_stays_open(expected):
     with ThreadPoolExecutor(3) as pool:
         assert_same_bits(be.simulate(MODEL, **RUN, executor=pool), expected)
         assert pool.submit(abs, -1).result() == 1
+
+
+def test_a_thread_pool_leaves_the_warning_filters_alone(small_batches):
+    model, before = be.Model(be.priors.PAM(1000), delta=0.7, snr=1), list(warnings.filters)
+    with ThreadPoolExecutor(8) as pool:
+        be.simulate(model, l2=np.arange(50, 70), n=4000, trials=10, executor=pool, n_jobs=8)
+    assert warnings.filters == before
 
 
 def test_a_process_pool(expected):

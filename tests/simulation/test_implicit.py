@@ -8,7 +8,7 @@ from scipy import stats
 
 import boxenet as be
 from boxenet._native import simulation as core
-from boxenet.simulation.batch import draw_signals
+from boxenet.simulation.draws import draw_signals
 from boxenet.simulation.plan import make_plan
 
 BERNOULLI = be.priors.Bernoulli(0.1)

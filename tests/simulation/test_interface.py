@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import boxenet as be
-from boxenet.simulation.batch import measure
+from boxenet.simulation.results import measure
 
 PRIOR = be.priors.Bernoulli(0.1)
 MODEL = be.Model(PRIOR, delta=0.7, snr=10, eps2=0.1)

@@ -111,7 +111,7 @@ def test_a_job_that_cannot_fit_is_refused(size):
 
 
 def test_the_memory_named_beforehand_is_near_the_truth(monkeypatch):
-    monkeypatch.setattr("boxenet.simulation.costs.available_memory", lambda: 10**8)
+    monkeypatch.setattr("boxenet.simulation.memory.available_memory", lambda: 10**8)
     with pytest.raises(MemoryError, match="needs about") as refusal:
         be.simulate(MODEL, **{**RUN, "n": 10**7})
     named = float(re.search(r"about (\S+) GB", str(refusal.value))[1])
@@ -127,7 +127,7 @@ def test_a_worker_refuses_what_cannot_fit():
 def test_a_trial_that_outgrows_memory_names_its_need_and_spares_the_others(tmp_path):
     # Without the estimate made beforehand, it falls to the running trial to notice.
     code = """
-be.simulation.costs._expected_products = lambda experiment, settings: np.zeros(len(settings))
+be.simulation.memory._expected_products = lambda experiment, settings: np.zeros(len(settings))
 allow(250)
 try:
     simulate(model, l1=[0.5, 1e-3], l2=[1, 0], n=200_000, trials=1, n_jobs=1, checkpoint=path)

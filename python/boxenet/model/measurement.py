@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats, reals, whole
 from boxenet._machine import require_memory
 from boxenet._values import Value
+from boxenet.model.grid import common_shape
 from boxenet.model.priors import Prior
 from boxenet.model.priors.base import generator
 
@@ -102,15 +103,11 @@ class Model(Value):
         return Sample(A, math.sqrt(1 - self.eps2) * (A @ x0) + rng.normal(0, spread, m), x0)
 
 
-def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
-    """The shape that the named settings broadcast to."""
-    try:
-        return np.broadcast_shapes(*shapes.values())
-    except ValueError:
-        listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items() if shape)
-        raise ValueError(
-            f"the settings do not broadcast: {listed}. Index one with [:, None] to cross them"
-        ) from None
+def model_numbers(model: Model) -> dict[str, float | Floats]:
+    """The numbers that a model brings to a grid."""
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be a boxenet.Model, not {model!r:.60}")
+    return {"delta": model.delta, "noise_var": model.noise_var, "eps2": model.eps2}
 
 
 def _noise(power: float, snr: ArrayLike | None, noise_var: ArrayLike | None) -> dict[str, Floats]:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from boxenet._checks import Floats
 from boxenet._files import atomic_write
-from boxenet.simulation.batch import draw_matrix
+from boxenet.simulation.draws import draw_matrix
 from boxenet.simulation.plan import SETTINGS, Plan, column
 from boxenet.simulation.results import FIELDS, Cells, Table
 

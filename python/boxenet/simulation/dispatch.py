@@ -5,17 +5,22 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from threading import Event
 
+import numpy as np
+
 from boxenet._checks import Floats
 from boxenet.simulation.batch import Batch, Harvest, run_batch, run_remotely
-from boxenet.simulation.costs import cell_seconds, threads_pay
-from boxenet.simulation.plan import Plan
-from boxenet.simulation.results import Cells
+from boxenet.simulation.memory import Need, estimate_need
+from boxenet.simulation.plan import Plan, column
+from boxenet.simulation.results import Cells, Table
 
 Keep = Callable[[Cells, Floats], None]
 
 # The least and the usual seconds of a batch, which hide the cost of handing it over.
 _LOCAL_SECONDS = (0.001, 0.03)
 _REMOTE_SECONDS = (0.05, 0.3)
+
+# The time to draw a short x0.
+_SIGNAL_SECONDS = 2e-5
 
 # Some settings are a hundred times slower than most, so the first batches are this much shorter.
 _CAUTION = 8
@@ -31,11 +36,17 @@ class _Backlog:
     """Cuts the cells into batches by their measured pace, which no result depends on."""
 
     def __init__(
-        self, plan: Plan, cells: Cells, workers: int, seconds: tuple[float, float], keep: Keep
+        self,
+        plan: Plan,
+        need: Need,
+        cells: Cells,
+        workers: int,
+        seconds: tuple[float, float],
+        keep: Keep,
     ) -> None:
-        self._plan, self._cells, self._keep = plan, cells, keep
+        self._plan, self._need, self._cells, self._keep = plan, need, cells, keep
         self._workers, self._seconds = workers, seconds
-        self._pace = _CAUTION * cell_seconds(plan)
+        self._pace = _CAUTION * _cell_seconds(plan)
 
     def __bool__(self) -> bool:
         return len(self._cells) > 0
@@ -48,7 +59,8 @@ class _Backlog:
         if self._workers > 1:  # Batches shrink at the end, so that the workers finish together.
             size = min(size, max(least, math.ceil(len(self._cells) / (2 * self._workers))))
         part, self._cells = self._cells[:size], self._cells[size:]
-        return part, Batch(plan.experiment, part // plan.points, plan.settings[part % plan.points])
+        trials, points = np.divmod(part, plan.points)
+        return part, Batch(plan.experiment, self._need, trials, plan.settings[points])
 
     def deliver(self, part: Cells, harvest: Harvest) -> None:
         self._keep(part[: len(harvest.rows)], harvest.rows)
@@ -57,10 +69,29 @@ class _Backlog:
         self._pace = max(harvest.seconds / len(part), self._pace / _CAUTION)
 
 
-def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
-    """Run the cells on this process's threads. Nothing is left running on return."""
-    threads = threads if threads_pay(plan, len(cells)) else 1
-    backlog = _Backlog(plan, cells, threads, _LOCAL_SECONDS, keep)
+def run_on(executor: Executor, plan: Plan, table: Table, workers: int, keep: Keep) -> None:
+    """Finish the table on an executor, which stays open, keeping this many workers busy."""
+    need = estimate_need(plan)
+    backlog = _Backlog(plan, need, table.unfinished(), workers, _REMOTE_SECONDS, keep)
+    _pump(backlog, lambda batch: executor.submit(run_remotely, batch), 2 * workers, lambda: None)
+
+
+def run_locally(plan: Plan, table: Table, threads: int, keep: Keep) -> None:
+    """Finish the table in this process, on fewer threads whenever their trials do not all fit."""
+    need = estimate_need(plan)
+    while len(cells := table.unfinished()):
+        useful = min(threads, len(cells)) if _threads_pay(plan, len(cells)) else 1
+        threads = need.side_by_side(useful)
+        try:
+            return _drain(_Backlog(plan, need, cells, threads, _LOCAL_SECONDS, keep), threads)
+        except MemoryError:
+            if threads == 1:
+                raise
+            threads //= 2
+
+
+def _drain(backlog: _Backlog, threads: int) -> None:
+    """Run every batch. Nothing is left running on return."""
     if threads == 1:
         while backlog:
             part, batch = backlog.take()
@@ -74,12 +105,6 @@ def run_locally(plan: Plan, cells: Cells, threads: int, keep: Keep) -> None:
             pool.shutdown(cancel_futures=True)
 
         _pump(backlog, lambda batch: pool.submit(run_batch, batch, stop), 2 * threads, halt)
-
-
-def run_on(executor: Executor, plan: Plan, cells: Cells, workers: int, keep: Keep) -> None:
-    """Run the cells on an executor, which stays open, keeping this many workers busy."""
-    backlog = _Backlog(plan, cells, workers, _REMOTE_SECONDS, keep)
-    _pump(backlog, lambda batch: executor.submit(run_remotely, batch), 2 * workers, lambda: None)
 
 
 def _pump(
@@ -105,3 +130,17 @@ def _pump(
         for future, part in running.items():
             if future.done() and not future.cancelled() and future.exception() is None:
                 backlog.deliver(part, future.result()._replace(error=None))
+
+
+def _cell_seconds(plan: Plan) -> float:
+    """A typical cell's time, to within a few times: enough to size a batch."""
+    n, m = plan.experiment.n, column(plan.settings, "m")
+    per_entry = 3e-8 if callable(plan.experiment.ensemble) else 5e-9
+    seconds = np.where(column(plan.settings, "implicit"), 1e-5 + 5e-7 * n, 1e-5 + per_entry * m * n)
+    return _SIGNAL_SECONDS / plan.points + float(seconds.mean())
+
+
+def _threads_pay(plan: Plan, cells: int) -> bool:
+    """Not for a moment's work, nor where drawing x0 under the GIL is most of a trial."""
+    seconds = _cell_seconds(plan)
+    return cells * seconds > 1e-3 and plan.points * seconds > 1.5 * _SIGNAL_SECONDS

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxenet._checks import Floats, box, choice, real, reals, whole
-from boxenet._machine import require_memory
+from boxenet._checks import Floats, choice, real, whole
 from boxenet.model import Model
-from boxenet.model.measurement import common_shape
+from boxenet.model.grid import bounds, flatten, nonnegative
+from boxenet.model.measurement import model_numbers
 from boxenet.model.priors import Prior
 
 Ensemble = str | Callable[[np.random.Generator, int, int], ArrayLike]
@@ -20,6 +20,9 @@ SETTINGS = ("m", "noise_var", "eps2", "l1", "l2", "lower", "upper", "implicit", 
 
 # "auto" takes the implicit engine from this many rows on. docs/simulation.md has the timings.
 _IMPLICIT_FROM = 150
+
+# A point's row of settings, and the working space of the estimate of its memory.
+_DOUBLES = len(SETTINGS) + 64
 
 # Rows are counted in a double.
 _MOST_ROWS = 2.0**53
@@ -76,8 +79,7 @@ def make_plan(
     tol: float,
 ) -> Plan:
     """Check `simulate`'s arguments and lay its grid out flat."""
-    if not isinstance(model, Model):
-        raise ValueError(f"model must be a boxenet.Model, not {model!r:.60}")
+    named = model_numbers(model)
     n, trials = whole("n", n), whole("trials", trials)
     seed = whole("seed", np.random.SeedSequence().entropy if seed is None else seed, 0)
     engine = choice("engine", engine, ("auto", "dense", "implicit"))
@@ -87,21 +89,18 @@ def make_plan(
         raise ValueError("engine 'implicit' is exact only for ensemble 'gaussian': use 'dense'")
     experiment = Experiment(model.prior, n, seed, ensemble, real("tol", tol, positive=True))
 
-    given = {"l1": reals("l1", l1, 0), "l2": reals("l2", l2, 0)}
-    given["lower"], given["upper"] = box(lower, upper)
-    given["threshold"] = reals("threshold", threshold, 0)
-    shape = common_shape(model=model.shape, **{name: v.shape for name, v in given.items()})
-    require_memory(8.0 * len(SETTINGS) * math.prod(shape), f"a grid of shape {shape}")
+    named |= {"l1": nonnegative("l1", l1), "l2": nonnegative("l2", l2), **bounds(lower, upper)}
+    shape, flat = flatten(named | {"threshold": nonnegative("threshold", threshold)}, _DOUBLES)
 
-    m = _rows(model.delta, n)
+    m = _rows(flat["delta"], n)
     pays = ensemble == "gaussian" and m >= _IMPLICIT_FROM
     implicit = pays if engine == "auto" else engine == "implicit"
-    columns = dict(given, m=m, noise_var=model.noise_var, eps2=model.eps2, implicit=implicit)
-    settings = np.empty((*shape, len(SETTINGS)))
+    columns = dict(flat, m=m, implicit=implicit)
+    settings = np.empty((math.prod(shape), len(SETTINGS)))
     for name in SETTINGS:
-        column(settings, name)[...] = columns[name]
+        column(settings, name)[:] = columns[name]
     settings += 0.0  # -0.0 is the same setting as 0.0
-    return Plan(experiment, engine, shape, settings.reshape(-1, len(SETTINGS)), trials)
+    return Plan(experiment, engine, shape, settings, trials)
 
 
 def _rows(delta: float | Floats, n: int) -> Floats:

@@ -83,6 +83,20 @@ class Simulation(Value):
         return f"Simulation(n={self.n}, trials={self.trials}, {', '.join(shown)}, gap≤{worst:.1e})"
 
 
+def measure(x: Floats, x0: Floats, thresholds: Floats, symbols: Floats | None) -> Floats:
+    """The `METRICS` of each row of x, NaN where one does not apply."""
+    support, size, limit = x0 != 0, np.abs(x), thresholds[:, None]
+    n, k = x.shape[1], support.sum(axis=1)
+    with np.errstate(invalid="ignore"):
+        on = (support & (size >= limit)).sum(axis=1) / k
+        off = (~support & (size <= limit)).sum(axis=1) / (n - k)
+    wrong = np.full(len(x), np.nan)
+    if symbols is not None:
+        borders = (symbols[:-1] + symbols[1:]) / 2
+        wrong = (symbols[borders.searchsorted(x)] != x0).sum(axis=1) / n
+    return np.column_stack([np.square(x - x0).sum(axis=1) / n, on, off, wrong])
+
+
 class Table:
     """Every cell's `FIELDS`, NaN until the cell is finished."""
 

@@ -15,8 +15,7 @@ from boxenet._checks import Floats
 from boxenet._machine import thread_count
 from boxenet.model import Model
 from boxenet.simulation.checkpoint import Checkpoint
-from boxenet.simulation.costs import trials_that_fit
-from boxenet.simulation.dispatch import Keep, run_locally, run_on
+from boxenet.simulation.dispatch import run_locally, run_on
 from boxenet.simulation.plan import Ensemble, Plan, column, make_plan
 from boxenet.simulation.results import Cells, Simulation, Table
 
@@ -137,10 +136,10 @@ def simulate(
 
         try:
             if executor is None:
-                _run_within_memory(plan, table, workers, keep)
+                run_locally(plan, table, workers, keep)
             else:
                 fed = workers if n_jobs == workers else max(workers, _ASSUMED_WORKERS)
-                run_on(executor, plan, table.unfinished(), fed, keep)
+                run_on(executor, plan, table, fed, keep)
         except BaseException as error:
             _attach_finished(error, plan, table, saved)
             raise
@@ -172,18 +171,6 @@ def _progress_bar(progress: bool | None, plan: Plan, table: Table) -> Any:
     total = plan.points * plan.trials
     done = total - len(table.unfinished())
     return tqdm(total=total, initial=done, unit="trial", delay=0 if progress else _QUIET_SECONDS)
-
-
-def _run_within_memory(plan: Plan, table: Table, threads: int, keep: Keep) -> None:
-    """Use fewer threads whenever their trials do not fit side by side."""
-    while len(cells := table.unfinished()):
-        threads = trials_that_fit(plan.experiment, plan.settings, min(threads, len(cells)))
-        try:
-            return run_locally(plan, cells, threads, keep)
-        except MemoryError:
-            if threads == 1:
-                raise
-            threads //= 2
 
 
 def _attach_finished(

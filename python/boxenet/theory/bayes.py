@@ -11,9 +11,10 @@ import numpy as np
 
 from boxenet._checks import Floats
 from boxenet.model import Model
+from boxenet.model.grid import flatten, shaped
+from boxenet.model.measurement import model_numbers
 from boxenet.model.panels import Panels, fit_panels
 from boxenet.model.priors import Prior
-from boxenet.theory.settings import flatten, model_numbers, shaped
 
 # The density of X0 + sN is first cut at these multiples of its local scale.
 _CUTS = np.arange(-4, 5)
@@ -32,7 +33,7 @@ def bayes_mse(model: Model) -> float | Floats:
     """
     shape, flat = flatten(model_numbers(model))
     columns = np.broadcast_arrays(*np.atleast_1d(*flat.values()))
-    return shaped([_limit(model.prior, *row) for row in np.transpose(columns).tolist()], shape)
+    return shaped([_limit(model.prior, *row.tolist()) for row in np.transpose(columns)], shape)
 
 
 def mmse(prior: Prior, s: float) -> float:

@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats, reals
 from boxenet._values import Value
 from boxenet.model import Model
-from boxenet.theory.settings import bounds, flatten, model_numbers, nonnegative, setting_of, shaped
+from boxenet.model.grid import bounds, flatten, nonnegative, shaped
+from boxenet.model.measurement import model_numbers
+from boxenet.theory.settings import setting_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ def expectations(
             **bounds(lower, upper),
         }
     )
-    setting, t = setting_of(model, flat), flat["tau"]
+    setting, t = setting_of(model.prior, flat), flat["tau"]
     b = flat["beta"] / (2 * t)
     eta, e = model.prior.measures.whole.shrink_and_envelope(t, b, *setting[2:])
     theta, signal = b + setting.l2, (1 - setting.eps2) * model.prior.power

@@ -9,20 +9,13 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats
 from boxenet._values import Value
 from boxenet.model import Model
+from boxenet.model.grid import bounds, flatten, nonnegative, shaped
+from boxenet.model.measurement import model_numbers
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values, take
 from boxenet.theory.metrics import JointLaw
 from boxenet.theory.saddle import saddle_point
-from boxenet.theory.settings import (
-    Setting,
-    bounds,
-    flatten,
-    model_numbers,
-    nonnegative,
-    refuse,
-    setting_of,
-    shaped,
-)
+from boxenet.theory.settings import Setting, refuse, setting_of
 
 # The vectors of a Newton step on this many settings stay in the processor's cache.
 _CHUNK = 6000
@@ -102,7 +95,7 @@ def predict(
             "threshold": nonnegative("threshold", threshold),
         }
     )
-    setting = setting_of(model, flat)
+    setting = setting_of(model.prior, flat)
     if (size := math.prod(shape)) == 1:
         b, *fields = _evaluate(model.prior, setting, flat["threshold"], None)
         failed = math.isnan(fields[0])

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats
+from boxenet.model.grid import bounds, flatten, shaped
 from boxenet.model.priors import Prior
 from boxenet.theory.elementwise import Values
 from boxenet.theory.roots import find_root
-from boxenet.theory.settings import bounds, flatten, refuse, shaped
+from boxenet.theory.settings import refuse
 
 
 def phase_transition(

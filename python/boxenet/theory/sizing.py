@@ -8,21 +8,15 @@ from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, reals
 from boxenet.model import Model
+from boxenet.model.grid import bounds, flatten, shaped
+from boxenet.model.measurement import model_numbers
 from boxenet.theory.elementwise import Values, take
+from boxenet.theory.goal import Goal, penalties
 from boxenet.theory.metrics import JointLaw
 from boxenet.theory.recovery import transitions
 from boxenet.theory.roots import find_root
 from boxenet.theory.saddle import saddle_point
-from boxenet.theory.settings import (
-    Setting,
-    bounds,
-    flatten,
-    model_numbers,
-    refuse,
-    setting_of,
-    shaped,
-)
-from boxenet.theory.tuning import Goal, penalties
+from boxenet.theory.settings import Setting, refuse, setting_of
 
 # The tuned mse need not fall with δ: when ε² is large, noise can push the estimate up a box
 # towards x0. So these are scanned upwards, a row at a time, for the first that reaches the target.
@@ -34,6 +28,8 @@ _SCAN = 10.0 ** np.array(
 )
 # A small change of log δ, and so the accuracy of an answer at a phase transition.
 _STEP = 1e-6
+# A setting's working space: a saddle point's vectors at each δ of a row.
+_DOUBLES = 64 * _SCAN.shape[1]
 
 
 def required_delta(
@@ -72,9 +68,9 @@ def required_delta(
     0.891
     """
     named = {**model_numbers(model), "delta": 1.0, **penalties(l1, l2), **bounds(lower, upper)}
-    shape, flat = flatten({**named, "mse": reals("mse", mse, positive=True)})
+    shape, flat = flatten({**named, "mse": reals("mse", mse, positive=True)}, _DOUBLES)
     goal = Goal(model.prior, "mse", l1 is None, l2 is None)
-    setting = setting_of(model, flat)
+    setting = setting_of(model.prior, flat)
     target = np.full(math.prod(shape), np.maximum(flat["mse"], 2 * goal.negligible(setting.noise)))
     with np.errstate(all="ignore"):
         errors = _scan(goal, setting, target)
