@@ -36,7 +36,7 @@ class FirstEstimate:
 
 def observations(problem: Regression) -> float:
     """How many rows the training set stands for."""
-    return float(problem.table.copies(problem.rows).sum())
+    return float(problem.copies.sum())
 
 
 def has_many_rows(problem: Regression) -> bool:
@@ -75,7 +75,7 @@ def _largest_spread(problem: Regression, chosen: Indices) -> float:
     if root.shape[1] < root.shape[0]:
         return np.inf
     scale = np.broadcast_to(problem.scale, problem.n)[chosen]
-    spread = np.linalg.norm(root[: len(chosen)], axis=1) * scale
+    spread = np.linalg.norm(root[-len(chosen) :], axis=1) * scale
     return float(spread.max() * np.sqrt(problem.mass / observations(problem)))
 
 

@@ -1,7 +1,8 @@
 """Factors of Gram matrices whose columns may be dependent, and in any units."""
 
 import numpy as np
-from scipy.linalg import lapack
+import scipy.sparse as sp
+from scipy.linalg import blas, lapack
 
 from boxenet._checks import Floats
 from boxenet._machine import require_memory
@@ -46,6 +47,11 @@ def inverse_root(columns: Matrix) -> Floats:
     root = np.zeros((columns.shape[1], len(order)))
     root[order] = inverse
     return root
+
+
+def whitened(block: Matrix, upper: Floats) -> Floats:
+    """block @ upper, for an upper triangle."""
+    return block @ upper if sp.issparse(block) else blas.dtrmm(1.0, upper, block, side=True)
 
 
 def _pivoted_cholesky(gram: Floats) -> tuple[Floats, Indices]:

@@ -7,13 +7,11 @@ becomes r_i/(1 - H_ii), with H = B(BᵀB + l2·W')⁻¹Bᵀ and B the free colum
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boxenet._checks import Floats
-from boxenet.estimators.leverage import Leverages
+from boxenet.estimators.leverage import path_leverages
 from boxenet.estimators.regression import Regression
-
-Mask = NDArray[np.bool_]
+from boxenet.estimators.table import Mask
 
 # Below this, 1 - H_ii is rounding error: some coefficient rests on row i alone.
 _SATURATED = 1e-8
@@ -32,24 +30,21 @@ def leave_one_out(problem: Regression, alphas: Floats, l1_ratio: float) -> Float
     """
     coefs = problem.path(alphas, l1_ratio)
     penalties = problem.penalties(alphas, l1_ratio)
-    copies = problem.table.copies(problem.rows)
+    copies = problem.copies
     shares = problem.root_weights**2 / problem.mass
-    l2_weights = np.broadcast_to(problem.l2_weights, problem.n)
-    held = np.isinf(problem.l1_weights) | np.isinf(l2_weights)
+    held = np.broadcast_to(np.isinf(problem.l1_weights) | np.isinf(problem.l2_weights), problem.n)
     mean, stderr, caution = answer = np.ones((3, len(alphas)))
-    left_out, last = problem.y.copy(), None
+    left_out = problem.y.copy()
     frees = _free(problem, coefs, penalties["l1"], held)
-    leverages = Leverages(problem, np.flatnonzero(frees.any(axis=0)))
-    fits = zip(map(np.flatnonzero, frees), penalties["l2"], _residuals(problem, coefs), strict=True)
-    for k, (free, l2, residuals) in enumerate(fits):
-        if (state := (l2, free.tobytes())) != last:
-            room, last = 1 - leverages.of(free, l2 * l2_weights[free]) / copies, state
+    leverages = path_leverages(problem, frees, penalties["l2"])
+    for k, residuals in enumerate(_residuals(problem, coefs)):
+        room = 1 - next(leverages) / copies
         # A saturated row keeps its residual from the last alpha at which the formula held.
         np.divide(residuals, room, out=left_out, where=room > _SATURATED)
         losses = (left_out / problem.root_weights) ** 2
         mean[k] = shares @ losses
         stderr[k] = np.sqrt((shares**2 / copies) @ (losses - mean[k]) ** 2)
-        if len(free) < problem.n - np.count_nonzero(held):
+        if not (frees[k] | held).all():
             spare = max(float(room @ copies), _SATURATED)
             caution[k] += _CAUTION * max(np.sqrt(2 / spare) - np.sqrt(4 / copies.sum()), 0)
     return answer
@@ -59,8 +54,7 @@ def _free(problem: Regression, coefs: Floats, l1s: Floats, held: Mask) -> Mask:
     """For each fit, which coefficients would move with the data."""
     settings = problem.settings
     smooth = (coefs != 0) | (l1s[:, None] == 0) | (problem.l1_weights == 0)
-    free = smooth & ~held & (coefs > settings.lower) & (coefs < settings.upper)
-    return free
+    return smooth & ~held & (coefs > settings.lower) & (coefs < settings.upper)
 
 
 def _residuals(problem: Regression, coefs: Floats) -> Iterator[Floats]:

@@ -17,7 +17,7 @@ import scipy.sparse as sp
 from boxenet._checks import Floats
 from boxenet.estimators.centring import shift, squared_norms, weigh
 from boxenet.estimators.settings import Settings
-from boxenet.estimators.table import Indices, Matrix, Table, products, weighted_sums
+from boxenet.estimators.table import Indices, Matrix, Table, products, row_blocks, weighted_sums
 from boxenet.solvers import Centred, Shifted, Solution, largest_l1, path, solve
 
 # Up to this many entries, a copy is as quick as finding out whether one is needed.
@@ -60,6 +60,11 @@ class Regression:
         if not sp.issparse(self.columns.matrix):
             return Shifted(self.columns.matrix, self.columns.remainder)
         return Centred(self.columns.matrix, self.root_weights)
+
+    @cached_property
+    def copies(self) -> Floats:
+        """How many observations each row stands for."""
+        return self.table.copies(self.rows)
 
     @cached_property
     def curvature(self) -> Floats:
@@ -122,13 +127,16 @@ class Regression:
         return weighted_sums(self.columns.matrix, self.y) / self.mass
 
     def with_intercept(self, chosen: Indices) -> Matrix:
-        """The chosen columns in float64, and then the intercept's if there is one."""
-        block = self.columns.matrix[:, chosen].astype(float, copy=False)
-        if not self.settings.fit_intercept:
-            return block
-        if sp.issparse(block):
-            return sp.hstack([block, sp.csc_array(self.root_weights[:, None])], format="csc")
-        return np.column_stack([block, self.root_weights])
+        """The intercept's column if there is one, and then the chosen columns, in float64."""
+        X, first = self.columns.matrix, int(self.settings.fit_intercept)
+        intercept = self.root_weights[:, None][:, :first]
+        if sp.issparse(X):
+            return sp.hstack([sp.csc_array(intercept), X[:, chosen]], format="csc")
+        B = np.empty((len(X), first + len(chosen)), order="F")
+        B[:, :first] = intercept
+        for rows in row_blocks(*B.shape):
+            B[rows, first:] = X[rows, chosen]
+        return B
 
     def _constraints(self) -> dict[str, Any]:
         settings = self.settings

@@ -1,5 +1,6 @@
 """The user's rows, once they have been checked."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +13,10 @@ from boxenet._checks import Floats
 # A dense array, or a SciPy sparse array in CSC format.
 Matrix = Any
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
-_BLOCK_ENTRIES = 1 << 18
+# A block of rows stays in the cache, unless that would leave too few to keep BLAS busy.
+_BLOCK_ENTRIES, _LEAST_ROWS = 1 << 16, 256
 
 
 @dataclass(frozen=True)
@@ -51,16 +54,22 @@ class Table:
         return weights @ np.square(errors, out=errors) / weights.sum()
 
 
+def row_blocks(m: int, width: int) -> Iterator[slice]:
+    """The rows of an m × `width` matrix, a block at a time."""
+    step = max(_LEAST_ROWS, _BLOCK_ENTRIES // max(width, 1))
+    return (slice(start, start + step) for start in range(0, m, step))
+
+
 def products(X: Matrix, coefs: Floats) -> Floats:
     """X @ coefs.T, skipping the columns that no row of `coefs` uses."""
     used = coefs.any(axis=0)
     if 2 * np.count_nonzero(used) < used.size:
         X, coefs = X[:, used], coefs[:, used]
     if X.dtype == coefs.dtype:
-        return X @ coefs.T
+        # In this order each fit's column is contiguous.
+        return (coefs @ X.T).T
     # One product would first convert all of a float32 X.
-    blocks = np.array_split(X, 1 + X.size // _BLOCK_ENTRIES)
-    return np.concatenate([block @ coefs.T for block in blocks])
+    return np.concatenate([X[rows] @ coefs.T for rows in row_blocks(*X.shape)])
 
 
 def weighted_sums(X: Matrix, weights: Floats) -> Floats:
