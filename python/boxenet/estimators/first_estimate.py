@@ -34,15 +34,10 @@ class FirstEstimate:
     gamma: float
 
 
-def observations(problem: Regression) -> float:
-    """How many rows the training set stands for."""
-    return float(problem.copies.sum())
-
-
 def has_many_rows(problem: Regression) -> bool:
     """Whether a fit on every column leaves enough rows to tell the noise."""
     unknowns = int(np.count_nonzero(problem.curvature)) + 1
-    return observations(problem) >= _ROWS_PER_COLUMN * unknowns
+    return problem.observations >= _ROWS_PER_COLUMN * unknowns
 
 
 def first_estimate(problem: Regression, folds: Callable[[], list[Fold]]) -> FirstEstimate:
@@ -76,11 +71,11 @@ def _largest_spread(problem: Regression, chosen: Indices) -> float:
         return np.inf
     scale = np.broadcast_to(problem.scale, problem.n)[chosen]
     spread = np.linalg.norm(root[-len(chosen) :], axis=1) * scale
-    return float(spread.max() * np.sqrt(problem.mass / observations(problem)))
+    return float(spread.max() * np.sqrt(problem.mass / problem.observations))
 
 
 def _describe(problem: Regression, coef: Floats, spread: float) -> FirstEstimate:
-    m, residuals = observations(problem), problem.residuals(coef[None])
+    m, residuals = problem.observations, problem.residuals(coef[None])
     freedom = max(m - np.count_nonzero(coef) - problem.settings.fit_intercept, 1)
     squares = max(np.sum(residuals**2) * m / freedom, LEAST_NOISE**2 * (problem.y @ problem.y))
     noise = float(np.sqrt(squares / problem.mass)) or 1.0

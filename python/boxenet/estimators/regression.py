@@ -16,6 +16,7 @@ import scipy.sparse as sp
 
 from boxenet._checks import Floats
 from boxenet.estimators.centring import shift, squared_norms, weigh
+from boxenet.estimators.repeats import observations_per_row
 from boxenet.estimators.settings import Settings
 from boxenet.estimators.table import Indices, Matrix, Table, products, row_blocks, weighted_sums
 from boxenet.solvers import Centred, Shifted, Solution, largest_l1, path, solve
@@ -64,7 +65,12 @@ class Regression:
     @cached_property
     def copies(self) -> Floats:
         """How many observations each row stands for."""
-        return self.table.copies(self.rows)
+        return observations_per_row(self.table, self.rows)
+
+    @property
+    def observations(self) -> float:
+        """How many observations the training set stands for."""
+        return float(self.copies.sum().round())
 
     @cached_property
     def curvature(self) -> Floats:

@@ -35,16 +35,6 @@ class Table:
             return None if self.weights.all() else np.flatnonzero(self.weights)
         return rows[self.weights[rows] > 0]
 
-    def copies(self, rows: Indices | None) -> Floats:
-        """How many observations each of `rows` stands for.
-
-        Whole-number weights are repeated rows. Any others only say how much a row matters, so
-        that weights which sum to 1 are not taken for a single observation.
-        """
-        if self.weights is None or (self.weights % 1).any():
-            return np.ones(len(self.y) if rows is None else len(rows))
-        return self.weights if rows is None else self.weights[rows]
-
     def mean_squared_errors(self, rows: Indices, coefs: Floats, intercepts: Floats) -> Floats:
         """The weighted error on `rows` of each row of `coefs`."""
         errors = products(self.X[rows], coefs)

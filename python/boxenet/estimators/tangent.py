@@ -11,12 +11,7 @@ from scipy.special import gammaln
 
 from boxenet._checks import Floats
 from boxenet.estimators.concave import Concave
-from boxenet.estimators.first_estimate import (
-    LEAST_NOISE,
-    FirstEstimate,
-    has_many_rows,
-    observations,
-)
+from boxenet.estimators.first_estimate import LEAST_NOISE, FirstEstimate, has_many_rows
 from boxenet.estimators.regression import Regression
 from boxenet.solvers import Solution
 
@@ -77,7 +72,7 @@ class Tangents:
         problem = self.problem
         curvature = (problem.curvature / problem.scale**2)[problem.curvature > 0]
         norm = np.sqrt(np.median(curvature)) if curvature.size else 1.0
-        noise = self.first.noise / np.sqrt(observations(problem))
+        noise = self.first.noise / np.sqrt(problem.observations)
         stderr, faint = np.array([min(noise / norm, self.reach)]), _FAINTEST * noise * norm
         low = _least(lambda alphas: self.slope(stderr, alphas[:, None], self.gamma)[:, 0] >= faint)
         if not np.isfinite(low):
@@ -94,7 +89,7 @@ class Tangents:
         the choice of k columns among n, and rules out k > m/2.
         """
         problem = self.problem
-        m, n = observations(problem), np.count_nonzero(problem.curvature)
+        m, n = problem.observations, np.count_nonzero(problem.curvature)
         k = np.count_nonzero(coefs[:, problem.curvature > 0], axis=1)
         residuals = problem.residuals(coefs)
         floor = LEAST_NOISE**2 * (problem.y @ problem.y) or 1.0
