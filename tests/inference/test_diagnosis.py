@@ -83,3 +83,10 @@ def test_the_result_is_frozen_and_pickles():
 def test_questions_without_an_answer(setting, message):
     with pytest.raises(ValueError, match=message):
         be.diagnose(*MODEL.sample(n=100, seed=0)[:2], **setting)
+
+
+def test_single_precision_in_small_units():
+    A, y, _ = MODEL.sample(n=100, seed=0)
+    expected = be.diagnose(A, y, l1=0.1, **BOX)
+    small = be.diagnose(np.float32(1e-25 * A), 1e-25 * y, l1=0.1e-50, **BOX)
+    assert_allclose(small.debiased, expected.debiased, atol=1e-4)

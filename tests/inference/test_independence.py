@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dct
@@ -46,3 +47,27 @@ def test_dependent_designs_are_sent_to_cross_validation(function, shape, kind):
     A = DEPENDENT[kind](np.random.default_rng(0).standard_normal(shape))
     with pytest.raises(ValueError, match="cross-validation"):
         function(A, np.ones(len(A)), l1=1)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_a_sparse_design_is_estimated_well_or_refused(form):
+    rng = np.random.default_rng(0)
+
+    def errors(density):
+        A = rng.standard_normal((400, 600)) * (rng.random((400, 600)) < density)
+        x0, noise = rng.random(600) < 0.1, 3 * np.sqrt(density)
+        y = A @ x0 + noise * rng.standard_normal(400)
+        d = be.diagnose(form(A), y, l1=100 * density, lower=0, upper=1)
+        return d.mse, np.mean((d.x - x0) ** 2)
+
+    estimate, truth = np.mean([errors(0.3) for _ in range(20)], axis=0)
+    assert estimate == pytest.approx(truth, rel=0.15)
+    with pytest.raises(ValueError, match="too sparse"):
+        errors(0.03)
+
+
+def test_a_column_of_zeros_is_named():
+    A = np.random.default_rng(0).standard_normal((400, 600))
+    A[:, 7] = 0
+    with pytest.raises(ValueError, match="column 7"):
+        be.diagnose(A, A[:, 0], l1=1)

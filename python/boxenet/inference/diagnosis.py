@@ -87,19 +87,20 @@ class Measurement:
         if sp.issparse(A):
             self.A = sp.csc_array(A, dtype=float, copy=True)
             self.A.sum_duplicates()
+            squares = self.A.power(2).sum(axis=0)
         else:
             self.A = matrix.values
+            squares = np.einsum("ij,ij->j", self.A, self.A, dtype=float)
         self.y = reals("y", y)
         m = matrix.shape[0]
         if self.y.shape != (m,):
             raise ValueError(f"y must have shape ({m},) to match A, not {self.y.shape}")
         self.lower, self.upper = box(lower, upper)
         self.effort = effort
-        entries = self.A.data[None] if sp.issparse(self.A) else self.A
         # n times the entries' variance. A and y over its root, with the penalties over itself, are
         # the same problem in the model's units.
-        self.unit = real("A", np.einsum("ij,ij->", entries, entries, dtype=float)) / m
-        require_independent(self.A)
+        self.unit = real("A", squares.sum()) / m
+        require_independent(self.A, squares)
 
     def at(self, l1: float, l2: float, x0: Floats | None = None) -> Trial | None:
         """Solve from the start `x0` and estimate. None if the solution leaves no residual."""
@@ -114,7 +115,8 @@ class Measurement:
         if b == 0:
             return None
         gamma, gain = math.sqrt(1 - self.eps2), b / (b + ridge)
-        v = x + (A.T @ r.astype(A.dtype, copy=False)) / (self.unit * b)
+        # Divided first, a product in float32 has the size of x and cannot underflow.
+        v = x + A.T @ (r / (self.unit * b)).astype(A.dtype, copy=False)
         tau2 = r @ r / (self.unit * n * b * b)
 
         def error(of: Floats, slope: float) -> float:
