@@ -1,5 +1,7 @@
 import json
 import pickle
+import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -87,3 +89,25 @@ def test_a_prior_cannot_change():
 def test_bad_input(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda x: lambda: priors.Discrete(x),
+        lambda x: lambda: priors.PAM(x.size),
+        lambda x: lambda: priors.Gaussian(0.9).sample(x.size, 0),
+        lambda x: partial(getattr, priors.Discrete(x), "measures"),
+    ],
+)
+def test_a_job_is_refused_unless_its_measured_peak_fits(prepare, monkeypatch):
+    values = np.random.default_rng(0).random(50_000)
+    job, twin = prepare(values), prepare(values)
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    monkeypatch.setattr("boxenet._machine._ALWAYS_FITS", 0)
+    monkeypatch.setattr("boxenet._machine.available_memory", lambda: 0.9 * peak)
+    with pytest.raises(MemoryError, match="GB of memory"):
+        twin()

@@ -226,6 +226,8 @@ def test_other_refusals():
         be.predict(PAPER.prior)
     with pytest.raises(MemoryError, match="GB"):
         be.predict(PAPER, l1=np.ones((10**6, 1)), l2=np.ones(10**6))
+    with pytest.raises(MemoryError, match="a grid of shape"):
+        be.predict(PAPER, lower=np.zeros((10**6, 1)), upper=np.ones(10**6))
 
 
 def test_predict_and_tune_load_no_scipy():

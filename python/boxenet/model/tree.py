@@ -3,6 +3,7 @@
 import numpy as np
 
 from boxenet._checks import Floats
+from boxenet._machine import require_memory
 from boxenet._native import theory as core
 from boxenet.model.panels import NODES, WEIGHTS, Panels
 
@@ -10,10 +11,13 @@ _CHILDREN = 4
 # A rule's nodes are good to 1e-16 of its width. If its mass sits in less than this share of the
 # width, as beside an outlier, that is too coarse.
 _LEAST_SPREAD = 1e-3
+# The measured peak for each atom, which is mostly the Lanczos bases of the first level.
+_ATOM_BYTES = 400
 
 
 def tree_of_atoms(values: Floats, weights: Floats) -> core.Tree:
     """`values` must be sorted."""
+    require_memory(_ATOM_BYTES * values.size, f"integrating over a prior of {values.size} values")
     nodes = _group(values, core.LANES, "edge")
     no_density = np.empty((0, core.LANES))
     return _grow(nodes[:, [0, -1]], nodes, _group(weights, core.LANES, "constant"), no_density)

@@ -14,6 +14,8 @@ from boxenet._native import theory as core
 
 # A longer array is abridged in `repr` and hashed in `describe`.
 _SHORT = 16
+# The peak for each entry of a signal, measured on Gaussian components.
+_SAMPLE_BYTES = 40
 
 
 class Layout(NamedTuple):
@@ -63,7 +65,7 @@ class Prior(ABC):
         50.0
         """
         n = whole("n", n)
-        require_memory(8.0 * n, f"a signal of length {n}")
+        require_memory(_SAMPLE_BYTES * n, f"a signal of length {n}")
         rng = generator("rng", rng)
         k = round(self.kappa * n)
         if k == n:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxenet._checks import Floats, real, reals, whole
+from boxenet._checks import Floats, numeric, real, reals, whole
 from boxenet._machine import require_memory
 from boxenet._native import theory as core
 from boxenet.model.priors.base import Layout, Prior
@@ -14,6 +14,8 @@ from boxenet.model.tree import tree_of_atoms
 
 # Up to this many atoms, a sum over all of them is as quick as a walk down a tree.
 _MOST_LISTED = 64
+# The peak for each value while a discrete prior is made, measured on distinct values.
+_VALUE_BYTES = 120
 
 
 class Mixture(Prior):
@@ -179,7 +181,7 @@ class PAM(Mixture):
 
     def __init__(self, order: int, kappa: float = 1) -> None:
         order = whole("order", order, 2)
-        require_memory(100 * order, f"a prior of order {order}")
+        require_memory(_VALUE_BYTES * order, f"a prior of order {order}")
         self._build_sparse(kappa, np.arange(1 - order, order, 2) / math.sqrt((order**2 - 1) / 3))
         self._identify(order=order, kappa=float(kappa))
 
@@ -203,7 +205,9 @@ class Discrete(Mixture):
     """
 
     def __init__(self, values: ArrayLike, weights: ArrayLike | None = None) -> None:
-        given = reals("values", values)
+        given = numeric("values", values)
+        require_memory(_VALUE_BYTES * given.size, f"a prior of {given.size} values")
+        given = reals("values", given)
         w = np.ones(given.shape) if weights is None else reals("weights", weights, 0)
         if w.shape != given.shape:
             raise ValueError(f"weights has shape {w.shape}, but values has {given.shape}")
