@@ -144,3 +144,12 @@ def test_a_path_that_cannot_be_written_fails_before_any_trial(tmp_path):
         be.simulate(**RUN, checkpoint=tmp_path / "missing" / "c", executor=Idle())
     with pytest.raises(ValueError, match="must be a file"):
         be.simulate(**RUN, checkpoint=tmp_path, executor=Idle())
+
+
+def test_a_refused_run_leaves_the_path_free(path, tmp_path):
+    with pytest.raises(MemoryError):
+        be.simulate(**{**RUN, "n": 10**12}, checkpoint=tmp_path / "new")
+    assert_resumes(tmp_path / "new")
+    with pytest.raises(AssertionError, match="should have come"):
+        be.simulate(**{**RUN, "trials": 6}, checkpoint=path, executor=Idle())
+    assert_resumes(path, Idle())

@@ -45,11 +45,12 @@ class Checkpoint:
         header = {"format": _FORMAT, "version": _VERSION, "run": _identity(plan)}
         if self.path.exists() and not self.path.is_file():
             raise ValueError(f"checkpoint must be a file, and {self.path} is not one")
+        self._created_size = None
         if self.path.exists() and self.path.stat().st_size:
             self._load(header["run"], table)
         else:
             with atomic_write(self.path) as file:
-                file.write(json.dumps(header).encode() + b"\n")
+                self._created_size = file.write(json.dumps(header).encode() + b"\n")
         self._file = open(self.path, "ab", buffering=0)  # noqa: SIM115
         self._synced = time.monotonic()
 
@@ -73,6 +74,10 @@ class Checkpoint:
     def close(self) -> None:
         with self._explaining(), self._file:
             os.fsync(self._file.fileno())
+            size = os.fstat(self._file.fileno()).st_size
+        # A run that saved nothing must not make the call with corrected settings fail.
+        if size == self._created_size:
+            self.path.resolve().unlink(missing_ok=True)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
