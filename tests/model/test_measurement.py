@@ -63,6 +63,9 @@ def test_bad_requests():
         Model(priors.Bernoulli, delta=1, snr=1)
     with pytest.raises(ValueError, match="give noise_var"):
         Model(priors.Bernoulli(0), delta=1, snr=1)
+    for unit in (1e-200, 1e-70, 1e70):
+        with pytest.raises(ValueError, match="change its units"):
+            Model(priors.Discrete([0, unit]), delta=1, noise_var=1)
     with pytest.raises(ValueError, match="one setting"):
         Model(PRIOR, delta=[1, 2], snr=1).sample(10)
     with pytest.raises(ValueError, match="no measurement"):

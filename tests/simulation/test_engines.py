@@ -96,12 +96,13 @@ def test_degenerate_problems(engine):
 
 
 @pytest.mark.parametrize("engine", ["dense", "implicit"])
-@pytest.mark.parametrize("scale", [2.0**-40, 2.0**40])
+@pytest.mark.parametrize("scale", [2.0**-195, 2.0**-40, 2.0**40, 2.0**195])
 def test_units_do_not_matter(engine, scale):
     def run(unit):
         model = be.Model(be.priors.Gaussian(0.2, var=unit**2), delta=0.7, snr=10)
         penalty = dict(l1=0.2 * unit, l2=0.1, lower=-unit)
-        return be.simulate(model, **penalty, n=200, trials=3, engine=engine).mse.samples / unit**2
+        mse = be.simulate(model, **penalty, n=200, trials=3, engine=engine).mse
+        return np.append(mse.samples, mse.stderr) / unit**2
 
     np.testing.assert_allclose(run(scale), run(1), rtol=1e-5)
 

@@ -109,9 +109,10 @@ def test_the_progress_bar_shows_on_request_only(capsys):
     assert "6/6" in capsys.readouterr().err
 
 
-def test_an_answer_that_is_not_unique_is_pointed_out():
+@pytest.mark.parametrize("change", [{}, dict(l2=1e-16), dict(tol=1e-3, n=400, engine="implicit")])
+def test_an_answer_that_is_not_unique_is_pointed_out(change):
     with pytest.warns(RuntimeWarning, match="many x fit y exactly"):
-        be.simulate(MODEL, n=40, trials=2)
+        be.simulate(MODEL, **{"n": 40, "trials": 2, **change})
 
 
 @pytest.mark.parametrize(
@@ -122,6 +123,9 @@ def test_an_answer_that_is_not_unique_is_pointed_out():
         (dict(l1=[]), "l1 is empty"),
         (dict(lower=1, upper=0), "lower is above upper"),
         (dict(l1=[1, 2], l2=[1, 2, 3]), "do not broadcast"),
+        (dict(lower=1e160), "must allow a value within 1e.60 of 0"),
+        (dict(model=be.Model(PRIOR, delta=1, noise_var=1e200)), "noise_var must be at most"),
+        (dict(model=be.Model(PRIOR, delta=1, noise_var=1e-200), n=4), "noise_var must be 0 or"),
         (dict(threshold=-1), "threshold must be at least 0"),
         (dict(n=0), "n must be at least 1"),
         (dict(n=10.5), "n must be a whole number"),

@@ -14,6 +14,9 @@ from boxenet.model.grid import common_shape
 from boxenet.model.priors import Prior
 from boxenet.model.priors.base import generator
 
+# Beyond these mean squares, a standard error or the solver's certificate leaves the doubles.
+LEAST_POWER, MOST_POWER = 1e-120, 1e120
+
 
 class Sample(NamedTuple):
     """One draw of the matrix that the solver sees, the measurements and the signal."""
@@ -69,6 +72,11 @@ class Model(Value):
             raise ValueError(
                 f"prior must come from boxenet.priors, such as Bernoulli(0.1), not {prior!r:.60}"
             )
+        if prior.kappa > 0 and not LEAST_POWER <= prior.power <= MOST_POWER:
+            raise ValueError(
+                f"the prior's mean square must lie in [{LEAST_POWER:g}, {MOST_POWER:g}], "
+                f"not {prior.power:.3g}: change its units"
+            )
         numbers = {
             "delta": reals("delta", delta, positive=True),
             **_noise(prior.power, snr, noise_var),
@@ -94,7 +102,7 @@ class Model(Value):
         m = round(float(self.delta) * n)
         if m == 0:
             raise ValueError(f"n = {n} leaves no measurement at delta = {self.delta:g}")
-        require_memory(8.0 * (m + 2) * (n + 2), f"a {m} × {n} matrix")
+        require_memory(8.0 * (m + 5) * (n + 4), f"a {m} × {n} matrix")
         rng = generator("seed", seed)
         x0 = self.prior.sample(n, rng)
         A = rng.normal(0, 1 / math.sqrt(n), (m, n))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from boxenet._checks import Floats, choice, real, whole
 from boxenet.model import Model
 from boxenet.model.grid import bounds, flatten, nonnegative
-from boxenet.model.measurement import model_numbers
+from boxenet.model.measurement import LEAST_POWER, MOST_POWER, model_numbers
 from boxenet.model.priors import Prior
 
 Ensemble = str | Callable[[np.random.Generator, int, int], ArrayLike]
@@ -93,6 +94,7 @@ def make_plan(
     shape, flat = flatten(named | {"threshold": nonnegative("threshold", threshold)}, _DOUBLES)
 
     m = _rows(flat["delta"], n)
+    _check_scale(experiment, flat)
     pays = ensemble == "gaussian" and m >= _IMPLICIT_FROM
     implicit = pays if engine == "auto" else engine == "implicit"
     columns = dict(flat, m=m, implicit=implicit)
@@ -101,6 +103,17 @@ def make_plan(
         column(settings, name)[:] = columns[name]
     settings += 0.0  # -0.0 is the same setting as 0.0
     return Plan(experiment, engine, shape, settings, trials)
+
+
+def _check_scale(experiment: Experiment, flat: dict[str, Any]) -> None:
+    """Keep y and the residual within the solver's range. The model has checked its prior."""
+    noise = np.asarray(flat["noise_var"])
+    if noise.max() > MOST_POWER:
+        raise ValueError(f"noise_var must be at most {MOST_POWER:g}, not {noise.max():g}")
+    if experiment.nonzeros == 0 and ((noise > 0) & (noise < LEAST_POWER)).any():
+        raise ValueError(f"noise_var must be 0 or at least {LEAST_POWER:g} where x0 is 0")
+    if max(np.max(flat["lower"]), -np.min(flat["upper"])) > (far := math.sqrt(MOST_POWER)):
+        raise ValueError(f"lower and upper must allow a value within {far:g} of 0")
 
 
 def _rows(delta: float | Floats, n: int) -> Floats:

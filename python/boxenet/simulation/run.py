@@ -25,8 +25,11 @@ _ASSUMED_WORKERS = 64
 # By default the progress bar appears after this long.
 _QUIET_SECONDS = 1.5
 
-# F(x)/|y|² below which a fit counts as exact, and mse / E X0² below which x counts as x0.
-_EXACT_FIT = 1e-12
+# A certificate resolves F(x)/|y|² to 1e-6·tol. Below this multiple of tol it cannot tell exact fits
+# apart by their penalty.
+_EXACT_FIT = 1e-4
+
+# mse / E X0² below which x counts as x0.
 _RECOVERED = 1e-6
 
 
@@ -196,12 +199,12 @@ def _warn(plan: Plan, table: Table) -> None:
             ConvergenceWarning,
             stacklevel=3,
         )
-    m, l1, l2 = (column(plan.settings, name).reshape(*plan.shape, 1) for name in ("m", "l1", "l2"))
-    exact = (l1 + l2 == 0) & (m < plan.experiment.n) & (table["misfit"] < _EXACT_FIT)
+    wide = column(plan.settings, "m").reshape(*plan.shape, 1) < plan.experiment.n
+    exact = wide & (table["misfit"] < _EXACT_FIT * max(tol, sys.float_info.epsilon))
     if (exact & (table["mse"] > _RECOVERED * plan.experiment.prior.power)).any():
         warnings.warn(
-            "with l1 = l2 = 0 and so few measurements, many x fit y exactly in some trials. "
-            "The errors are those of whichever x the solver met: give l2 a small positive value",
+            "many x fit y exactly in some trials, and l1 and l2 are too small to choose among "
+            "them. The errors are those of whichever x the solver met: raise a penalty or delta",
             RuntimeWarning,
             stacklevel=3,
         )
