@@ -146,3 +146,11 @@ allow(480)
 print(simulate(model, **{**run, "n": 600_000}, trials=2, n_jobs=2).gap.max() <= 1e-8)
 """
     assert output(code, tmp_path / "c") == "True\n"
+
+
+def test_only_as_many_threads_start_as_a_cap_on_memory_allows(tmp_path):
+    code = """
+allow(400)
+print(simulate(model, **run, trials=500, n_jobs=100).gap.max() <= 1e-8)
+"""
+    assert output(code, tmp_path / "c") == "True\n"

@@ -21,6 +21,11 @@ _PER_ROW = 32
 # Left free for the other threads and for saving results.
 _HEADROOM = 64 << 20
 
+# A thread's stack and its share of glibc's heap count against a cap on the address space. A few
+# threads are started without asking, which would take longer than a short run.
+_PER_THREAD = 80 << 20
+_FEW_THREADS = 4
+
 # Below this n even a trial that stalls is small, so the theory is not consulted.
 _LARGE = 4000
 
@@ -38,11 +43,11 @@ class Need(NamedTuple):
 
     def side_by_side(self, wanted: int) -> int:
         """How many trials, up to `wanted`, fit at once. Raises MemoryError if none does."""
-        if wanted * self.expected < _HEADROOM:
+        if wanted <= _FEW_THREADS and wanted * self.expected < _HEADROOM:
             return wanted
         if self.least > (room := available_memory()):
             raise self._refusal("about", self.expected, room)
-        return int(np.clip(room // self.expected, 1, wanted))
+        return int(np.clip(room // (self.expected + _PER_THREAD), 1, wanted))
 
     def check_growth(self, more: float, held: float) -> None:
         """Raise MemoryError unless a running trial, which holds `held` bytes, can take `more`."""
