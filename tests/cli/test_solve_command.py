@@ -178,3 +178,17 @@ def test_bad_variables(boxenet, variables, cause):
 
 def test_a_missing_file(boxenet):
     assert "absent.npz: No such file" in boxenet("solve absent.npz").refusal()
+
+
+def test_a_compressed_matrix_is_sized_before_it_is_unpacked(boxenet, monkeypatch):
+    io.savemat("data.mat", {"A": np.zeros((3000, 3000)), "y": np.ones(3000)}, do_compression=True)
+    monkeypatch.setattr("boxenet._machine.available_memory", lambda: 10**7)
+    assert "reading data.mat needs 0.072 GB" in boxenet("solve data.mat").refusal()
+
+
+def test_a_sparse_target_with_a_wild_index_is_refused(boxenet):
+    io.savemat("data.mat", {"A": A, "y": sparse.csc_array(Y[:, None])})
+    rows, whole = np.int32([0, 1, 2]).tobytes(), Path("data.mat").read_bytes()
+    assert whole.count(rows) == 1
+    Path("data.mat").write_bytes(whole.replace(rows, np.int32([0, 1, 10**9]).tobytes()))
+    assert "'y' in data.mat is damaged" in boxenet("solve data.mat").refusal()

@@ -95,7 +95,7 @@ def test_run_refuses_in_one_line(boxenet):
 
 def test_reproduce_agrees_with_the_theory(boxenet):
     outcome = boxenet("reproduce --runs 5")
-    assert outcome.status == 0
+    assert (outcome.status, outcome.err) == (0, "")
     assert len(list(Path("figures").glob("*.png"))) == len(list(Path("figures").glob("*.pdf"))) == 5
 
     table = rows("figures/comparison.csv")

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.linear_model import Lasso
 
 from boxenet import ReweightedLasso
-from boxenet.studies.selection import ALPHAS, COEFFICIENTS, fits, selection_table
+from boxenet.studies.paper.selection import COEFFICIENTS, PENALTIES, selection_table
 
 
 def test_concave_penalties_find_the_support_where_the_lasso_does_not():
@@ -13,15 +14,12 @@ def test_concave_penalties_find_the_support_where_the_lasso_does_not():
         assert np.mean([row[name] for row in table]) == pytest.approx(rate, abs=0.1)
 
 
-def test_the_table_is_about_the_public_estimator():
+def test_the_first_column_is_the_plain_lasso():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((60, 8))
     y = X @ COEFFICIENTS + 3 * rng.standard_normal(60)
-    model = ReweightedLasso(fit_intercept=False, standardize=False, alphas=ALPHAS)
-    choices = [(lambda t, a, g: a, None), ("adaptive", None), ("scad", None), ("exponential", 0.5)]
-    for coef, (penalty, gamma) in zip(fits(X, y), choices, strict=True):
-        model.set_params(penalty=penalty, gamma=gamma).fit(X, y)
-        assert coef == pytest.approx(model.coef_, abs=1e-4)
+    fit = ReweightedLasso(**PENALTIES["lasso"], tol=1e-12).fit(X, y)
+    assert fit.coef_ == pytest.approx(Lasso(fit.alpha_, tol=1e-12).fit(X, y).coef_, abs=1e-6)
 
 
 def test_the_seed_fixes_the_table():

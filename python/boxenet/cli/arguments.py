@@ -95,7 +95,7 @@ def _model(parser: argparse.ArgumentParser) -> None:
     add("--mean", type=float, help="gaussian: mean of the non-zero entries")
     add("--var", type=float, help="gaussian: their variance")
     add("--order", type=int, help="pam: number of symbols")
-    add("--dist", help="continuous: name of a scipy.stats distribution")
+    add("--dist", type=str.lower, help="continuous: name of a scipy.stats distribution")
     for name, meaning in (
         ("--dist-args", "continuous: its shapes, location and scale"),
         ("--values", "discrete: the values"),
@@ -131,7 +131,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("study", help="a study file in TOML")
     add("--out", metavar="DIR", help="where the files go (default: results, beside the study)")
     add("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
-    add("--n-jobs", type=int, metavar="N", help="threads, or the cluster's workers if over 64")
+    add("--n-jobs", type=int, metavar="N", help="threads, or the cluster's number of workers")
 
 
 def _json(parser: argparse.ArgumentParser) -> None:

@@ -30,7 +30,8 @@ def solve(
     as_json: bool = False,
     **options: Any,
 ) -> int:
-    from boxenet.cli.datafiles import check_solution_path, read_problem, write_solution
+    from boxenet.cli.problems import read_problem
+    from boxenet.cli.solutions import check_solution_path, write_solution
 
     if out is not None:
         check_solution_path(Path(out))

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from boxenet._files import atomic_write
 from boxenet.simulation.results import METRICS
-from boxenet.studies.study import WORD_KEYS, Study
+from boxenet.studies.keys import WORD_KEYS
+from boxenet.studies.study import Study
 from boxenet.studies.tables import jsonable, write_csv
 
 VERSION = 1

@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 from boxenet._checks import Floats
 from boxenet.simulation import simulate
 from boxenet.simulation.results import METRICS
+from boxenet.studies.keys import ESTIMATOR_KEYS, RUN_KEYS, TRIAL_KEYS
 from boxenet.studies.models import MEASUREMENT_KEYS, MODEL_KEYS, build_model
 from boxenet.studies.results import Results
-from boxenet.studies.study import ESTIMATOR_KEYS, RUN_KEYS, TRIAL_KEYS, Study
+from boxenet.studies.study import Study
 from boxenet.theory import NoAnswer, predict, required_delta, tune
 
 _BROADCAST_KEYS = (*MEASUREMENT_KEYS, *ESTIMATOR_KEYS, "omega", "target_mse")

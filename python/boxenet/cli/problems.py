@@ -1,5 +1,6 @@
-"""Problems in, and solutions out, as NumPy's .npz and MATLAB's .mat files."""
+"""A problem read from NumPy's .npz or MATLAB's .mat file."""
 
+import math
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from boxenet._files import atomic_write
 from boxenet._machine import require_memory
 
 _AGAIN = "save it again with save('-v7', 'data.mat', 'A', 'y')"
@@ -57,6 +57,10 @@ def read_problem(
     for name in names.values():
         if not hasattr(found[name], "dtype") or found[name].dtype.kind not in "biufc":
             raise ValueError(f"{name!r} in {path} is text, a struct or a cell array, not numbers")
+        if not isinstance(found[name], np.ndarray) and found[name].format == "csc":
+            # SciPy's conversions would trust these indices.
+            with _reading(f"{name!r} in {path}"):
+                found[name].check_format(full_check=True)
 
     problem = {key: found[name] for key, name in names.items()}
     A, y = problem["A"], _dense(problem["y"])
@@ -67,28 +71,8 @@ def read_problem(
     return {key: _dense(problem[key]).squeeze() for key in vectors} | {"A": A, "y": y}
 
 
-def check_solution_path(path: Path) -> None:
-    """Refuse, before the work is done, a name that the solution could not be written under."""
-    if path.suffix.lower() not in (".npz", ".mat") or path.is_dir():
-        raise ValueError(f"--out must name a .npz or a .mat file, not {path}")
-    if not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-
-
-def write_solution(path: Path, fields: Mapping[str, Any]) -> None:
-    """Write the fields as plain arrays, in the format that the suffix names."""
-    arrays = {**fields, "version": 1}
-    with atomic_write(path) as file:
-        if path.suffix.lower() == ".mat":
-            from scipy.io import savemat
-
-            savemat(file, arrays, oned_as="column")
-        else:
-            np.savez(file, **arrays)
-
-
 @contextmanager
-def _reading(path: Path, hint: str = "") -> Iterator[None]:
+def _reading(path: Path | str, hint: str = "") -> Iterator[None]:
     """On a damaged file the readers raise errors of many types, which name no file."""
     try:
         yield
@@ -153,22 +137,27 @@ def _from_parts(parts: Mapping[str, Any], path: Path) -> Any:
 
 
 def _read_mat(file: BinaryIO, path: Path, names: Mapping[str, str]) -> dict[str, Any]:
-    """The wanted variables and, if one is missing, the others' names for the error to list."""
+    """Every variable's name, with its value if it is wanted."""
     from scipy.io import loadmat, whosmat
 
-    require_memory(path.stat().st_size, f"reading {path}")
-    wanted = set(names.values())
+    wanted, listing = set(names.values()), []
+    # whosmat fails on MATLAB's objects, such as tables and strings, which loadmat can skip.
+    with _reading(path), suppress(TypeError):
+        listing = whosmat(file)
+    unpacked = sum(
+        math.prod(shape) * np.dtype(kind).itemsize
+        for name, shape, kind in listing
+        if name in wanted and kind.startswith(("double", "single", "int", "uint"))
+    )
+    require_memory(unpacked, f"reading {path}")
+
+    found: dict[str, Any] = {name: None for name, *_ in listing}
     hint = ". If Octave saved a sparse logical matrix in it, save double(A) instead"
     with _reading(path, hint), warnings.catch_warnings():
         # A variable that loadmat cannot read is only a warning to it.
         warnings.filterwarnings("error", "Unreadable variable")
         loaded = loadmat(file, variable_names=list(wanted), spmatrix=False)
-        found = {name: value for name, value in loaded.items() if name in wanted}
-        if found.keys() != wanted:
-            # whosmat fails on MATLAB's objects, such as tables and strings.
-            with suppress(TypeError):
-                found = dict.fromkeys(name for name, *_ in whosmat(file)) | found
-    return found
+    return found | {name: value for name, value in loaded.items() if name in wanted}
 
 
 def _dense(array: Any) -> Any:
