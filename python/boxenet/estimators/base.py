@@ -54,6 +54,7 @@ class BoxRegressor(RegressorMixin, BaseEstimator):
             ensure_all_finite=False,
             multi_output=True,
             y_numeric=True,
+            skip_check_array=_ready(X, y),
         )
         if sp.issparse(target):
             raise ValueError("y is sparse: pass y.toarray()")
@@ -89,6 +90,12 @@ class BoxRegressor(RegressorMixin, BaseEstimator):
         self.converged_ = solution.converged
         # scikit-learn counts the pass that finds the starting point optimal.
         self.n_iter_ = np.maximum(solution.n_iter, 1)
+
+
+def _ready(X: Any, y: Any) -> bool:
+    """Whether scikit-learn's checks, which take longer than a small fit, would change nothing."""
+    arrays = all(type(each) is np.ndarray and each.dtype == float for each in (X, y))
+    return arrays and X.ndim == 2 and X.size > 0 and y.shape == X.shape[:1]
 
 
 def _screened(name: str, value: Any) -> Any:
