@@ -49,6 +49,7 @@ for name, edge in [("box", levels.max()), ("no box", np.inf)]:
     be.plot.curve(snr_db, predicted[name], metric="symbol_error", label=name, ax=ax)
     ax.plot(snr_db, measured[name], "o", color=ax.lines[-1].get_color())
 
-ax.set(yscale="log", xlabel="SNR (dB)", title=f"16-QAM, {receivers} × {transmitters} antennas")
+ax.set(yscale="log", xlabel="SNR (dB)")
+ax.set_title(f"16-QAM, {receivers} × {transmitters} antennas. Lines: theory. Points: counted")
 fig.savefig("qam_detection.png", dpi=150)
 print("Wrote qam_detection.png")

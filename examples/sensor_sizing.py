@@ -13,7 +13,7 @@ n, eps2 = 2000, 0.001
 prior = be.priors.Bernoulli(0.05)
 goal = prior.power / 100
 snr_db = np.linspace(10, 40, 16)
-boxes = {"no bounds": {}, "x ≥ 0": {"lower": 0}, "0 ≤ x ≤ 1": {"lower": 0, "upper": 1}}
+boxes = {"no bounds": {}, "0 ≤ x ≤ 1": {"lower": 0, "upper": 1}}
 
 fig, ax = plt.subplots(layout="constrained")
 model = be.Model(prior, delta=1, snr=10 ** (snr_db / 10), eps2=eps2)  # delta is what we look for

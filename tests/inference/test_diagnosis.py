@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import boxenet as be
 
@@ -69,7 +69,7 @@ def test_any_form_of_matrix(form):
 
 def test_the_result_is_frozen_and_pickles():
     d = be.diagnose(*MODEL.sample(n=100, seed=0)[:2], l1=0.1)
-    assert_array_equal(pickle.loads(pickle.dumps(d)).interval(0.5), d.interval(0.5))
+    assert pickle.loads(pickle.dumps(d)) == d
     with pytest.raises(AttributeError):
         d.mse = 0
     with pytest.raises(ValueError, match="level"):

@@ -138,3 +138,15 @@ def test_every_shape_of_study_has_a_figure(tmp_path, monkeypatch, model, penalti
         np.testing.assert_array_equal(
             ax.lines[0].get_ydata(), results.columns["mse"][: len(ax.lines[0].get_xdata())]
         )
+
+
+def test_long_seeds_keep_every_digit(tmp_path):
+    seeds = [1, 2**63 + 1]
+    model = {"kappa": 0.1, "delta": 0.7, "snr": 10}
+    trials = {"n": 50, "trials": 2}
+    tables = {"model": model, "predict": {"l1": 0.1}, "simulate": trials | {"seed": seeds}}
+    results = run_study(Study.from_tables({"version": 1, **tables}))
+    model = be.Model(be.priors.Bernoulli(0.1), delta=0.7, snr=10)
+    assert results["sim_mse"][1] == be.simulate(model, l1=0.1, seed=seeds[1], **trials).mse.mean
+    results.to_csv(tmp_path / "table.csv")
+    assert f"\n{seeds[1]}," in (tmp_path / "table.csv").read_text()

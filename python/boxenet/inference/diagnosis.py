@@ -19,12 +19,13 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from boxenet._checks import Floats, box, real, reals
+from boxenet._values import Value
 from boxenet.inference.independence import require_independent
 from boxenet.solvers import checked_matrix, solve
 
 
 @dataclass(frozen=True, eq=False)
-class Diagnosis:
+class Diagnosis(Value):
     """A solution with estimates of its error, in the units of the caller's A and y.
 
     Attributes

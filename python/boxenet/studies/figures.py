@@ -42,6 +42,7 @@ _STYLE: dict[Any, Any] = {
 # Each curve differs in more than colour, so that it survives grey print.
 _MARKERS = "os^Dv<>ph*"
 _DASHES = ("-", "--", "-.", ":")
+_FAINTEST = 1e-10
 
 
 class Points(NamedTuple):
@@ -102,7 +103,8 @@ def _draw(results: Results, quantity: str, ax: Axes) -> None:
         metric = quantity if quantity in METRICS else "mse"
         labels: dict[str, Any] = {"xlabel": along, "ylabel": others[0], "zlabel": quantity}
         plot.surface(x, y, theory.T, metric=metric, mark=quantity in METRICS, ax=ax, **labels)
-        ax.set(xscale=_scale(x), yscale=_scale(y))
+        ax.set_xscale(**_scale(x))
+        ax.set_yscale(**_scale(y))
         return
 
     simulated = f"sim_{quantity}" in results.found
@@ -119,19 +121,31 @@ def _draw(results: Results, quantity: str, ax: Axes) -> None:
     notes = ["lines: theory; points: simulation, ± one standard error"] if simulated else []
     if len(theory) > len(_MARKERS):
         notes.append(f"the first {len(_MARKERS)} of {len(theory)} curves")
-    ax.set(title="\n".join(notes), ylabel=LABELS[quantity], yscale=_scale(theory, 100))
-    if _scale(x) == "log":
-        ax.set_xscale("log")
+    ax.set(title="\n".join(notes), ylabel=LABELS[quantity])
+    _scale_heights(ax, quantity, theory)
+    if numeric:
+        ax.set_xscale(**_scale(x))
 
 
 def _shown(value: Any) -> str:
     return value if isinstance(value, str) else f"{value:g}"
 
 
-def _scale(values: NDArray[Any], span: float = 30) -> str:
-    """A logarithmic scale for positive numbers that range widely and crowd at the low end."""
-    if values.dtype.kind not in "if":
-        return "linear"
-    values = values[np.isfinite(values)]
-    low, high = values.min(), values.max()
-    return "log" if 0 < span * low < high and np.median(values) < high / 3 else "linear"
+def _scale(values: NDArray[Any], span: float = 30) -> dict[str, Any]:
+    """A logarithmic scale for numbers that range widely and crowd at the low end, 0 included."""
+    if values.dtype.kind in "if" and (positive := values[values > 0]).size:
+        low, high = positive.min(), positive.max()
+        if span * low < high and np.median(positive) < high / 3 and not (values < 0).any():
+            with_zero = {"value": "symlog", "linthresh": low, "linscale": 0.5}
+            return {"value": "log"} if values.all() else with_zero
+    return {"value": "linear"}
+
+
+def _scale_heights(ax: Axes, quantity: str, theory: NDArray[Any]) -> None:
+    """An error may fall by hundreds of decades and underflow. Only its first few are shown."""
+    if quantity in ("mse", "symbol_error"):
+        theory = theory[theory > 0]
+    if _scale(theory, 100)["value"] == "log":
+        ax.set_yscale("log")
+        if np.nanmin(theory) < (floor := np.nanmax(theory) * _FAINTEST):
+            ax.set_ylim(floor, 2 * np.nanmax(theory))

@@ -58,7 +58,7 @@ class Study:
         """Each setting's value in each row: the axes first, and then the fixed single values."""
         places = np.indices(self.shape).reshape(-1, self.rows)
         swept = {
-            key: np.array(values)[place]
+            key: _exact(values)[place]
             for (key, values), place in zip(self.axes.items(), places, strict=True)
         }
         return swept | {
@@ -107,6 +107,12 @@ class Study:
 
         axes = {key: value for key, value in settings.items() if isinstance(value, list)}
         return cls(task, axes, {key: settings[key] for key in settings if key not in axes})
+
+
+def _exact(values: list[Any]) -> NDArray[Any]:
+    """NumPy would round a list of seeds to doubles if one were past the signed integers."""
+    long = isinstance(values[0], int) and max(values) >= 2**63
+    return np.array(values, dtype=object if long else None)
 
 
 def _check_size(tables: Mapping[str, Any], task: str) -> None:
