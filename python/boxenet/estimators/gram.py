@@ -50,8 +50,10 @@ def inverse_root(columns: Matrix) -> Floats:
 
 
 def whitened(block: Matrix, upper: Floats) -> Floats:
-    """block @ upper, for an upper triangle."""
-    return block @ upper if sp.issparse(block) else blas.dtrmm(1.0, upper, block, side=True)
+    """block @ upper, for an upper triangle in C order."""
+    if sp.issparse(block):
+        return block @ upper
+    return blas.dtrmm(1.0, upper.T, block, side=True, lower=True, trans_a=True)
 
 
 def _pivoted_cholesky(gram: Floats) -> tuple[Floats, Indices]:

@@ -69,8 +69,7 @@ class _Tall:
         gram = self._gram[np.ix_(places, places)]
         gram[np.diag_indices(len(places))] += l2 * self._weights[places]
         inverse, order = inverse_triangle(gram)
-        if sp.issparse(self._B):
-            inverse = np.ascontiguousarray(inverse)
+        inverse = np.ascontiguousarray(inverse)
         leverages = np.zeros(self._B.shape[0])
         if len(order):
             for rows in row_blocks(len(leverages), len(order)):

@@ -5,15 +5,15 @@ W·Wᵀ = (BᵀB + l2·D)⁻¹. The leverages of the first p columns are the sum
 each row of B·W, so one product serves every p. Columns that have left again are a correction of low
 rank.
 
-The ridge changes along the path too. With μ the largest eigenvalue of WᵀDW at the least ridge l2°,
-a leverage is a sum of terms c/(1 - a + a·eᵗ), where t = log(1 + μ·(l2 - l2°)) and 0 ≤ a ≤ 1. Their
+The ridge changes along the path too. Let μ bound the eigenvalues of WᵀDW at the least ridge l2°.
+A leverage is a sum of terms c/(1 - a + a·eᵗ), where t = log(1 + μ·(l2 - l2°)) and 0 ≤ a ≤ 1. Their
 poles lie at a distance π from the real axis, so a few Chebyshev points in t interpolate them.
 """
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.polynomial.chebyshev import chebpts1, chebvander
-from scipy.linalg import eigvalsh, lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from boxenet._checks import Floats
 from boxenet._machine import require_memory
@@ -28,6 +28,8 @@ _INDEPENDENT = 1e-8
 _PER_ENTRY = 100
 # The corrections may take this many times the memory of the Gram matrix.
 _MOST_CORRECTIONS = 20
+# Enough steps of the power method to bring out an eigenvalue twice the others among 10,000.
+_POWERS = 10
 
 
 def nested_leverages(
@@ -47,14 +49,12 @@ def nested_leverages(
     weakest = _factor(gram, l2s.min() * weights)
     if not (weakest.diagonal() ** 2 > _INDEPENDENT * gram.diagonal()).all():
         return None
-    nodes, shares = _interpolation(B, lapack.dtrtri(weakest)[0], weights, l2s, copies)
+    nodes, shares = _interpolation(B, _inverted(weakest), weights, l2s, copies)
     if budget <= len(nodes) * node_cost:
         return None
 
     require_memory(8 * (m * points + width * (width * len(nodes) + departed.sum())), "cv='alo'")
-    inverses = [lapack.dtrtri(_factor(gram, l2 * weights))[0] for l2 in nodes]
-    if sp.issparse(B):
-        inverses = [np.ascontiguousarray(inverse) for inverse in inverses]
+    inverses = [_inverted(_factor(gram, l2 * weights)) for l2 in nodes]
     sums = [prefixes * share[:, None] for share in shares.T]
     directions, owners = _departures(gram, weights, prefixes, departed, l2s)
     leverages = np.empty((points, m))
@@ -70,8 +70,23 @@ def nested_leverages(
 
 def _factor(gram: Floats, ridge: Floats) -> Floats:
     """The upper Cholesky factor of gram + diag(ridge), or zeros if there is none."""
-    factor, failed = lapack.dpotrf((gram + np.diag(ridge)).T, overwrite_a=True)
-    return np.zeros_like(gram) if failed else factor
+    shifted = gram.copy()
+    shifted.flat[:: len(gram) + 1] += ridge
+    lower, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
+    return np.zeros_like(gram) if failed else lower.T
+
+
+def _inverted(factor: Floats) -> Floats:
+    """The inverse of an upper triangle, which it overwrites."""
+    return lapack.dtrtri(factor.T, lower=True, overwrite_c=True)[0].T
+
+
+def _largest_eigenvalue(inverse: Floats, weights: Floats) -> float:
+    """That of WᵀDW by the power method, doubled since the method comes from below."""
+    v = np.random.default_rng(0).standard_normal(len(weights))
+    for _ in range(_POWERS):
+        v = (weights * (inverse @ (v / blas.dnrm2(v)))) @ inverse
+    return 2 * blas.dnrm2(v)
 
 
 def _interpolation(
@@ -81,8 +96,7 @@ def _interpolation(
     least = l2s.min()
     if least == l2s.max() or not weights.any():
         return l2s[:1], np.ones((len(l2s), 1))
-    last = len(weights) - 1
-    (mu,) = eigvalsh((inverse.T * weights) @ inverse, subset_by_index=(last, last))
+    mu = _largest_eigenvalue(inverse, weights)
     t = np.log1p(mu * (l2s - least))
     half = t.max() / 2
     # No fit has higher leverages than all the columns have together at the least ridge.
