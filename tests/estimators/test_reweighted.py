@@ -164,3 +164,16 @@ def test_the_first_lasso_is_the_best_of_its_whole_grid(sigma):
     fit = ReweightedLasso(standardize=False).fit(X, y)
     search = BoxElasticNetCV(l1_ratio=1, alphas=40).fit(X, y)
     assert_allclose(fit.initial_coef_, search.coef_, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [8, 100])
+@pytest.mark.parametrize("alphas", [30, [1, 0.3, 0.1]])
+def test_comparing_penalties_is_a_fit_for_each(n, alphas):
+    X, y = selection(60, n=n)
+    model = ReweightedLasso(alphas=alphas, upper=2.5, steps=2, tol=1e-12)
+    penalties = [("exponential", None), ("adaptive", 2), ("scad", None)]
+    coefs = model.compare(X, y, penalties)
+    assert not hasattr(model, "n_features_in_")
+    for coef, (penalty, gamma) in zip(coefs, penalties, strict=True):
+        fit = model.set_params(penalty=penalty, gamma=gamma).fit(X, y)
+        assert_allclose(coef, fit.coef_, atol=1e-5)

@@ -18,7 +18,8 @@ def test_the_first_column_is_the_plain_lasso():
     rng = np.random.default_rng(0)
     X = rng.standard_normal((60, 8))
     y = X @ COEFFICIENTS + 3 * rng.standard_normal(60)
-    fit = ReweightedLasso(**PENALTIES["lasso"], tol=1e-12).fit(X, y)
+    penalty, gamma = PENALTIES["lasso"]
+    fit = ReweightedLasso(penalty=penalty, gamma=gamma, tol=1e-12).fit(X, y)
     assert fit.coef_ == pytest.approx(Lasso(fit.alpha_, tol=1e-12).fit(X, y).coef_, abs=1e-6)
 
 

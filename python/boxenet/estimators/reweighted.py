@@ -1,14 +1,16 @@
 """Variable selection by a concave penalty, solved as a weighted lasso."""
 
+from collections.abc import Sequence
+from copy import copy
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from boxenet._checks import choice, real, whole
+from boxenet._checks import Floats, choice, real, whole
 from boxenet.estimators.base import BoxRegressor
-from boxenet.estimators.concave import Slope, concave
+from boxenet.estimators.concave import Concave, Slope, concave
 from boxenet.estimators.first_estimate import first_estimate
 from boxenet.estimators.folds import inner_folds, split
 from boxenet.estimators.grid import given_alphas
@@ -122,10 +124,8 @@ class ReweightedLasso(BoxRegressor):
             alpha: str | float = choice("alpha", self.alpha, ("bic", "cv"))
         else:
             alpha = real("alpha", self.alpha, 0)
-        standardize = self.standardize
-        if standardize == "auto":
-            searched = isinstance(alpha, str) and isinstance(alphas, int)
-            standardize = searched and (self.gamma is None or not penalty.gamma_has_units)
+        searched = isinstance(alpha, str) and isinstance(alphas, int)
+        standardize = self._standardizes([penalty], searched)
         problem = Regression(*self._read(X, y, sample_weight, standardize))
         folds = cache(lambda: split(self.cv, problem.table, groups))
 
@@ -136,7 +136,7 @@ class ReweightedLasso(BoxRegressor):
         fits = tangents(problem, None)
         self.alphas_ = self.criterion_ = None
         if isinstance(alpha, str):
-            grid = fits.grid(alphas) if isinstance(alphas, int) else alphas
+            grid = fits.grid(alphas)
             if alpha == "bic":
                 criterion = fits.bic(fits.path(grid))
             else:
@@ -151,3 +151,37 @@ class ReweightedLasso(BoxRegressor):
         self.support_, self.initial_coef_ = self.coef_ != 0, np.array(fits.first.coef)
         self.alpha_, self.gamma_, self.standardize_ = alpha, fits.gamma, bool(standardize)
         return self
+
+    def compare(
+        self, X: Matrix, y: ArrayLike, penalties: Sequence[tuple[str | Slope, float | None]]
+    ) -> Floats:
+        """The coefficients that BIC chooses under each (penalty, gamma), one row for each.
+
+        They share θ° and skip the last solve, which makes this quicker than a `fit` for each. The
+        estimator's own `alpha`, `penalty` and `gamma` play no part, and it is left as it was.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from boxenet import ReweightedLasso
+        >>> X = np.random.default_rng(0).standard_normal((50, 3))
+        >>> ReweightedLasso().compare(X, X @ [2, 0, 1], [("scad", None), ("mcp", 2)]).round(2)
+        array([[2., 0., 1.],
+               [2., 0., 1.]])
+        """
+        shapes, steps = [concave(*each) for each in penalties], whole("steps", self.steps)
+        alphas = given_alphas(self.alphas)
+        standardize = self._standardizes(shapes, searched=isinstance(alphas, int))
+        problem = Regression(*copy(self)._read(X, y, None, standardize))
+        first = first_estimate(problem, lambda: split(self.cv, problem.table, None))
+        chosen = np.empty((len(shapes), problem.n))
+        for row, shape in zip(chosen, shapes, strict=True):
+            fits = Tangents(problem, first, shape, steps)
+            coefs = fits.path(fits.grid(alphas))
+            row[:] = coefs[fits.bic(coefs).argmin()]
+        return chosen
+
+    def _standardizes(self, penalties: Sequence[Concave], searched: bool) -> bool | str:
+        if self.standardize != "auto":
+            return self.standardize
+        return searched and not any(each.gamma and each.gamma_has_units for each in penalties)

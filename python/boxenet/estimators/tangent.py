@@ -67,8 +67,10 @@ class Tangents:
             coef = solution.x
         return solution
 
-    def grid(self, count: int) -> Floats:
-        """Alphas that fall from the emptiest model to one that takes in the noise."""
+    def grid(self, alphas: Floats | int) -> Floats:
+        """The alphas given, or so many, from the emptiest model to one that takes in the noise."""
+        if not isinstance(alphas, int):
+            return alphas
         problem = self.problem
         curvature = (problem.curvature / problem.scale**2)[problem.curvature > 0]
         norm = np.sqrt(np.median(curvature)) if curvature.size else 1.0
@@ -80,7 +82,7 @@ class Tangents:
         pulls = np.abs(problem.pulls())
         pulls[np.broadcast_to(problem.l1_weights == 0, problem.n)] = 0
         high = _least(lambda alphas: (self.weights(self.first.coef, alphas) >= pulls).all(axis=1))
-        return np.geomspace(np.clip(high, low / _FAINTEST**2, low * _WIDEST), low, count)
+        return np.geomspace(np.clip(high, low / _FAINTEST**2, low * _WIDEST), low, alphas)
 
     def bic(self, coefs: Floats) -> Floats:
         """The Bayesian information criterion of each row of `coefs`.

@@ -1,7 +1,5 @@
 """How often each penalty finds exactly the true variables of a small regression."""
 
-from typing import Any
-
 import numpy as np
 
 from boxenet._checks import whole
@@ -10,14 +8,13 @@ from boxenet.estimators import ReweightedLasso
 COEFFICIENTS = np.array([3, 1.5, 0, 0, 2, 0, 0, 0])
 CORRELATION = 0.5
 ROWS_AND_NOISE = ((60, 1.0), (100, 3.0), (200, 3.0), (1000, 3.0))
-PENALTIES: dict[str, dict[str, Any]] = {
+PENALTIES = {
     # With so large a gamma, the slope is alpha to the last digit.
-    "lasso": {"penalty": "log", "gamma": 1e20},
-    "adaptive": {"penalty": "adaptive"},
-    "scad": {"penalty": "scad"},
-    "exponential": {"penalty": "exponential", "gamma": 0.5},
+    "lasso": ("log", 1e20),
+    "adaptive": ("adaptive", None),
+    "scad": ("scad", None),
+    "exponential": ("exponential", 0.5),
 }
-_SHARED: dict[str, Any] = {"fit_intercept": False, "standardize": False, "alphas": 200, "n_jobs": 1}
 
 
 def selection_table(runs: int = 400, seed: int = 0) -> list[dict[str, float]]:
@@ -40,14 +37,15 @@ def selection_table(runs: int = 400, seed: int = 0) -> list[dict[str, float]]:
     runs, seed = whole("runs", runs), whole("seed", seed, 0)
     places = np.arange(len(COEFFICIENTS))
     mixing = np.linalg.cholesky(CORRELATION ** np.abs(places[:, None] - places)).T
-    models = [ReweightedLasso(**choice, **_SHARED) for choice in PENALTIES.values()]
+    model = ReweightedLasso(fit_intercept=False, standardize=False, alphas=200, n_jobs=1)
     table = []
     for m, sigma in ROWS_AND_NOISE:
         rng, found = np.random.default_rng([seed, m]), np.zeros(len(PENALTIES))
         for _ in range(runs):
             X = rng.standard_normal((m, len(places))) @ mixing
             y = X @ COEFFICIENTS + sigma * rng.standard_normal(m)
-            found += [np.array_equal(each.fit(X, y).support_, COEFFICIENTS != 0) for each in models]
+            coefs = model.compare(X, y, list(PENALTIES.values()))
+            found += ((coefs != 0) == (COEFFICIENTS != 0)).all(axis=1)
         shares = dict(zip(PENALTIES, (found / runs).tolist(), strict=True))
         table.append({"m": m, "sigma": sigma} | shares)
     return table
