@@ -50,7 +50,7 @@ def tune(
     metric : {"mse", "support", "symbol_error"}
         "support" maximises omega·on_support + (1 - omega)·off_support.
     omega : array_like
-        In [0, 1].
+        In [0, 1]. Only the metric "support" uses it.
 
     Examples
     --------
