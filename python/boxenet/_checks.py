@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
+# These skip NumPy, whose calls would take longer than a small solve.
+_PLAIN = (float, int)
+
 
 def numeric(name: str, value: ArrayLike, *, complex_too: bool = False) -> NDArray[Any]:
     """`value` as an array of real numbers, in its own type and without a copy."""
-    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.any(value.mask):
         raise ValueError(f"{name} has masked entries: fill or drop them")
     try:
         array = np.asarray(value)
@@ -39,14 +42,18 @@ def reals(
     positive: bool = False,
 ) -> Floats:
     """`value` as a float64 array within [least, most], finite unless `infinite`."""
-    if type(value) in (float, int):
-        array = np.array(value, dtype=float)
-        low = high = float(array)
-    else:
-        array = numeric(name, value).astype(float, copy=False)
-        if array.size == 0:
-            raise ValueError(f"{name} is empty")
-        low, high = array.min(), array.max()
+    if isinstance(value, _PLAIN):
+        return np.array(real(name, value, least, most, infinite=infinite, positive=positive))
+    array = numeric(name, value).astype(float, copy=False)
+    if array.size == 0:
+        raise ValueError(f"{name} is empty")
+    _check_range(name, array.min(), array.max(), least, most, infinite, positive)
+    return array
+
+
+def _check_range(
+    name: str, low: float, high: float, least: float, most: float, infinite: bool, positive: bool
+) -> None:
     if math.isnan(low):
         raise ValueError(f"{name} contains NaN")
     if not infinite and (math.isinf(low) or math.isinf(high)):
@@ -56,17 +63,25 @@ def reals(
     if low < least or high > most:
         allowed = f"be at least {least:g}" if most == math.inf else f"lie in [{least:g}, {most:g}]"
         raise ValueError(f"{name} must {allowed}, not {low if low < least else high:g}")
-    return array
 
 
 def real(
-    name: str, value: ArrayLike, least: float = -math.inf, most: float = math.inf, **rules: bool
+    name: str,
+    value: ArrayLike,
+    least: float = -math.inf,
+    most: float = math.inf,
+    *,
+    infinite: bool = False,
+    positive: bool = False,
 ) -> float:
     """One number, under the rules of `reals`."""
-    array = reals(name, value, least, most, **rules)
-    if array.ndim:
-        raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")
-    return float(array)
+    if not isinstance(value, _PLAIN):
+        value = numeric(name, value)
+        if value.ndim:
+            raise ValueError(f"{name} must be one number, not an array of shape {value.shape}")
+    number = float(value)
+    _check_range(name, number, number, least, most, infinite, positive)
+    return number
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -133,7 +133,7 @@ def test_an_answer_that_is_not_unique_is_pointed_out(change):
         (dict(trials=0), "trials must be at least 1"),
         (dict(seed=-1), "seed must be at least 0"),
         (dict(tol=0), "tol must be positive"),
-        (dict(n_jobs=0), "n_jobs must be at least 1"),
+        (dict(n_jobs=0), "n_jobs must not be 0"),
         (dict(engine="fast"), "engine must be one of"),
         (dict(ensemble="normal"), "ensemble must be one of"),
         (dict(ensemble="uniform", engine="implicit"), "only for ensemble 'gaussian'"),

@@ -73,6 +73,21 @@ def test_omp_num_threads_caps_only_the_default(monkeypatch):
     assert (thread_count(None), thread_count(-1), thread_count(3)) == (1, 1, 3)
 
 
+def test_negative_counts_leave_cores_free():
+    assert thread_count(-2) == max(1, thread_count(-1) - 1) and thread_count(-999) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_only_as_many_threads_start_as_a_cap_on_memory_allows():
+    run = python("""
+import resource, numpy as np, psutil, boxenet as be
+A = np.random.default_rng(0).standard_normal((5000, 30, 20))
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 500_000_000,) * 2)
+print(be.solve(A, A[:, :, 0], lower=0, n_jobs=200).converged.all())
+""")
+    assert run.stdout == "True\n"
+
+
 @posix_only
 def test_a_forked_child_solves_after_its_parent():
     run = python("""

@@ -45,7 +45,7 @@ REFUSED = [
     (dict(tol=-1), "tol must be at least 0"),
     (dict(max_iter=0), "max_iter must be at least 1"),
     (dict(max_iter=1.5), "max_iter must be a whole"),
-    (dict(n_jobs=0), "n_jobs must be at least 1"),
+    (dict(n_jobs=0), "n_jobs must not be 0"),
     (dict(x0=[1, 2, 3]), "x0 has shape"),
     (dict(x0=[1, NAN]), "x0 contains NaN"),
 ]

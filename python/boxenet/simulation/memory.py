@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxenet._checks import Floats
-from boxenet._machine import available_memory
+from boxenet._machine import THREAD_BYTES, available_memory
 from boxenet.simulation.plan import SETTINGS, Experiment, Plan, column
 from boxenet.theory.saddle import saddle_point
 from boxenet.theory.settings import setting_of
@@ -20,11 +20,6 @@ _PER_ROW = 32
 
 # Left free for the other threads and for saving results.
 _HEADROOM = 64 << 20
-
-# A thread's stack and its share of glibc's heap count against a cap on the address space. A few
-# threads are started without asking, which would take longer than a short run.
-_PER_THREAD = 80 << 20
-_FEW_THREADS = 4
 
 # Below this n even a trial that stalls is small, so the theory is not consulted.
 _LARGE = 4000
@@ -43,11 +38,11 @@ class Need(NamedTuple):
 
     def side_by_side(self, wanted: int) -> int:
         """How many trials, up to `wanted`, fit at once. Raises MemoryError if none does."""
-        if wanted <= _FEW_THREADS and wanted * self.expected < _HEADROOM:
+        if wanted * self.expected < _HEADROOM:
             return wanted
         if self.least > (room := available_memory()):
             raise self._refusal("about", self.expected, room)
-        return int(np.clip(room // (self.expected + _PER_THREAD), 1, wanted))
+        return int(np.clip(room // (self.expected + THREAD_BYTES), 1, wanted))
 
     def check_growth(self, more: float, held: float) -> None:
         """Raise MemoryError unless a running trial, which holds `held` bytes, can take `more`."""
