@@ -71,6 +71,8 @@ Output table_of(const std::vector<Outcome>& outcomes) {
   Output table({Index{3}, length(outcomes)});
   auto cell = table.mutable_unchecked<2>();
   for (Index k = 0; k < length(outcomes); ++k) {
+    if (!std::isfinite(outcomes[k].objective + outcomes[k].gap))
+      throw std::overflow_error("the objective overflows");
     cell(0, k) = outcomes[k].objective;
     cell(1, k) = outcomes[k].gap;
     cell(2, k) = static_cast<double>(outcomes[k].n_iter);

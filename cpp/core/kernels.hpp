@@ -81,9 +81,12 @@ EIGEN_ALWAYS_INLINE void each(Index first, Index size, Body&& body) {
   if (first < size) body(first, Tail{size - first});
 }
 
-inline void prefetch([[maybe_unused]] const void* address) {
+// The place `ahead` entries on need not exist.
+template <class T>
+inline void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] Index ahead = 0) {
 #ifdef __GNUC__
-  __builtin_prefetch(address, 0, 2);
+  __builtin_prefetch(
+      reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(from) + ahead * sizeof(T)), 0, 2);
 #endif
 }
 
@@ -137,7 +140,7 @@ void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
     const Pack factor = io.load(v + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
-      if constexpr (kFetch) prefetch(lines[k] + at + ahead);
+      if constexpr (kFetch) prefetch(lines[k] + at, ahead);
       sum[k] += entry * factor;
       if constexpr (kSquares) square[k] += entry * entry;
     }
@@ -158,7 +161,7 @@ inline void add_lines(const Lines<T, N> lines, const std::array<double, N> amoun
     if constexpr (kSquares) square = io.load(squares + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
-      if constexpr (kFetch) prefetch(lines[k] + at + ahead);
+      if constexpr (kFetch) prefetch(lines[k] + at, ahead);
       sum += amounts[k] * entry;
       if constexpr (kSquares) square += entry * entry;
     }

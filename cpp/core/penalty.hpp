@@ -70,6 +70,18 @@ struct Penalty {
     return {l1, l2, l1_weights.from(j), l2_weights.from(j), lower.from(j), upper.from(j)};
   }
   Term operator[](Index j) const { return from(j)[0]; }
+
+  Index count_free(const double* x, Index n) const {
+    double free = 0;
+    for_blocks(n, [&](Index first, Index count) {
+      const Block terms = from(first);
+      double sum = 0;
+#pragma omp simd reduction(+ : sum)
+      for (Index i = 0; i < count; ++i) sum += terms[i].is_free(x[first + i]) ? 1.0 : 0.0;
+      free += sum;
+    });
+    return static_cast<Index>(free);
+  }
 };
 
 }  // namespace boxenet

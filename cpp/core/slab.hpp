@@ -23,14 +23,15 @@ class Slab {
   void reserve(Index rows, Index columns, Index kept_rows = 0, Index kept_columns = 0) {
     if (rows <= stride_ && columns <= columns_) return;
     Slab larger;
-    // An odd number of cache lines per column spreads a row over all of the cache's sets.
-    larger.stride_ =
-        rows <= stride_ ? stride_ : ((grown(rows, stride_) + kLine - 1) / kLine | 1) * kLine;
+    larger.stride_ = rows <= stride_ ? stride_ : stride_for(grown(rows, stride_));
     larger.columns_ = columns <= columns_ ? columns_ : grown(columns, columns_);
     larger.allocate();
     for (Index j = 0; j < kept_columns; ++j) std::copy_n(column(j), kept_rows, larger.column(j));
     *this = std::move(larger);
   }
+
+  // An odd number of cache lines per column spreads a row over all of the cache's sets.
+  static Index stride_for(Index rows) { return ((rows + kLine - 1) / kLine | 1) * kLine; }
 
   Index stride() const { return stride_; }
   T* column(Index j) { return data_ + j * stride_; }

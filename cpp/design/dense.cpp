@@ -1,6 +1,7 @@
 #include "design/dense.hpp"
 
 #include "core/threads.hpp"
+#include "design/narrow.hpp"
 #include "design/packed.hpp"
 #include "design/products.hpp"
 #include "design/shadow.hpp"
@@ -15,6 +16,18 @@ constexpr Index kEntriesPerPart = 1 << 19, kMostParts = 16;
 // The processor fetches lines of this length ahead by itself.
 constexpr Index kLongLine = 2048;
 
+// In bytes. A matrix that nearly fills the memory must still be solved.
+constexpr double kLargestShadow = 1e9;
+
+// A step on under one column in this many is applied entry by entry.
+constexpr Index kScattered = 16;
+
+// A band of rows should fit in the second-level cache twice, and be read in runs of several lines.
+constexpr Index kCachedEntries = 1 << 16, kLeastBand = 64;
+
+// How many entries ahead a stream is fetched.
+constexpr Index kAhead = 128;
+
 struct Parts {
   Parts(Index lines, Index line_length)
       : lines(lines),
@@ -24,109 +37,123 @@ struct Parts {
   Index lines, count;
 };
 
-// The Gram matrix of `size` lines, packed one band at a time by pack(first, count, buffer).
+// The Gram matrix of `size` lines, packed one band at a time by pack(first, count, lines).
 template <class S, class Pack>
 void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int threads) {
   const Index height = std::min<Index>(depth, 4096 / sizeof(S));
   Slab<S> buffer(height, size);
+  const std::vector<S*> lines = columns_of(buffer, size);
   gram.reserve(size, size);
   clear_products(0, size, gram);
   for (Index top = 0; top < depth; top += height) {
     if (top > 0) check_interrupt();
     const Index count = std::min(height, depth - top);
-    pack(top, count, buffer);
-    add_products(buffer, count, 0, size, gram, threads);
+    pack(top, count, lines.data());
+    add_products<S>(lines.data(), count, 0, size, gram, threads);
   }
 }
 
-// Row k of `out` becomes column j = columns[k] of a, times scales[j].
+// Entry k of the lines `out` becomes column j = columns[k] of a, times scales[j].
 template <class T>
 void gather_across(View<const T> a, const Index* columns, const double* scales, Index count,
-                   Slab<double>& out) {
+                   double* const* out) {
   const Index band = a.transposed ? 1 : 8, down = a.transposed ? a.stride : 1;
   for (Index top = 0; top < a.rows; top += band) {
     const Index height = std::min(band, a.rows - top);
     for (Index k = 0; k < count; ++k) {
       const T* from = &a(top, columns[k]);
       for (Index i = 0; i < height; ++i)
-        out(k, top + i) = (from[i * down] - a.mean(columns[k])) * scales[columns[k]];
+        out[top + i][k] = (from[i * down] - a.mean(columns[k])) * scales[columns[k]];
     }
   }
-  clear_padding(out, count, 0, a.rows);
-}
-
-// Rows this short are multiplied where they lie, which for 64 × 32 took a quarter of the time.
-constexpr Index kNarrow = 48;
-
-template <class T>
-void narrow_gram(View<const T> a, Index next, Slab<double>& gram) {
-  constexpr Index kBand = 96, kWide = 8;
-  const Index n = a.columns;
-  gram.reserve(n, n + kWide);
-  clear_products(0, n + kWide, gram);
-  for (Index top = 0; top < a.rows; top += kBand) {
-    const T *first = &a(top, 0), *last = &a(std::min(top + kBand, a.rows) - 1, 0);
-    for (Index j = 0; j < n; j += kWide) {
-      const auto at = group_of<kWide>(j, [&](Index k) { return std::min(k, n - 1); });
-      lanes::each(0, std::min(n, j + kWide), [&](Index i, auto io) {
-        lanes::Pack sum[kWide];
-        lanes::unrolled<kWide>([&](auto k) { sum[k] = io.load(&gram(i, j + k)); });
-        for (const T* row = first;; row += a.stride) {
-          if (i == j) lanes::prefetch(row + i + next);
-          const lanes::Pack entries = io.load(row + i);
-          lanes::unrolled<kWide>(
-              [&](auto k) { sum[k] += entries * static_cast<double>(row[at[k]]); });
-          if (row == last) break;
-        }
-        lanes::unrolled<kWide>([&](auto k) { io.store(sum[k], &gram(i, j + k)); });
-      });
-    }
-  }
+  for (Index i = 0; i < a.rows; ++i) std::fill(out[i] + count, out[i] + padded<double>(count), 0.0);
 }
 
 }  // namespace
 
+// Calls body(top, bottom, correlation, squares) on parts of the rows, and adds up their sums.
+template <class T>
+template <class Body>
+void DenseDesign<T>::sum_over_rows(double* correlation, double* squares, Body&& body) const {
+  const Parts parts(m, n);
+  const Index each = (correlation ? n : 0) + (squares ? n : 0);
+  Reals partial((parts.count - 1) * each);
+  if (correlation) std::fill_n(correlation, n, 0.0);
+  if (squares) std::fill_n(squares, n, 0.0);
+  parallel_for(parts.count, threads, [&](Index part, int) {
+    double* own = part && correlation ? &partial[(part - 1) * each] : nullptr;
+    body(parts.start(part), parts.start(part + 1), own ? own : correlation,
+         own && squares ? own + n : squares);
+  });
+  for (Index at = 0; at < length(partial); at += each) {
+    add_line(&partial[at], 1, n, correlation);
+    if (squares) add_line(&partial[at + n], 1, n, squares);
+  }
+}
+
 // Each row serves both products while it is in cache.
 template <class T>
 template <bool kSquares>
-void DenseDesign<T>::pass_by_rows(const Move& move, double* squares) const {
+void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
   const Index count_moved = move.step ? n - std::count(move.step, move.step + n, 0.0) : 0;
-  const bool scattered = count_moved * 8 < n;
+  const bool scattered = count_moved * kScattered < n;
   const Indices moved = support(scattered ? move.step : nullptr, n);
-  const Parts parts(m, n);
-  Reals partial((parts.count - 1) * n * (kSquares ? 2 : 1));
-  const auto sums_of = [&](Index part) {
-    return part ? &partial[(part - 1) * n] : move.correlation;
-  };
-  const auto squares_of = [&](Index part) {
-    return part ? sums_of(part + parts.count - 1) : squares;
-  };
-  if (move.correlation) std::fill_n(move.correlation, n, 0.0);
-  if (kSquares) std::fill_n(squares, n, 0.0);
+  sum_over_rows(move.correlation, all_squares,
+                [&](Index first, Index last, double* sums, double* squares) {
+                  // A group's rows lie far apart, as the processor fetches eight long streams more
+                  // quickly than one.
+                  const Index apart = (last - first) / 8;
+                  in_groups(first, last, [&](Index top, auto count) {
+                    const auto at = group_of<count()>(0, [&](Index i) {
+                      return count() == 8 ? first + (top - first) / 8 + i * apart : top + i;
+                    });
+                    const auto rows =
+                        group_of<count()>(0, [&](Index i) { return a_.data + at[i] * a_.stride; });
+                    double* residual = move.residual;
+                    if (count_moved > 0) {
+                      double change[count()] = {};
+                      if (!scattered)
+                        dots<false, true>(rows, move.step, n, change, nullptr, kAhead);
+                      for (Index k = 0; k < length(moved); ++k) {
+                        for (std::size_t i = 0; i < count(); ++i)
+                          change[i] += rows[i][moved[k]] * move.step[moved[k]];
+                      }
+                      for (std::size_t i = 0; i < count(); ++i) residual[at[i]] -= change[i];
+                    }
+                    if (!sums) return;
+                    const auto add = scattered ? add_lines<kSquares, true, T, count()>
+                                               : add_lines<kSquares, false, T, count()>;
+                    add(rows, group_of<count()>(0, [&](Index i) { return residual[at[i]]; }), n,
+                        sums, squares, moved.empty() ? kAhead : a_.stride);
+                  });
+                });
+}
 
-  parallel_for(parts.count, threads, [&](Index part, int) {
-    in_groups(parts.start(part), parts.start(part + 1), [&](Index top, auto count) {
-      const auto rows = group_of<count()>(top, [&](Index i) { return a_.data + i * a_.stride; });
-      double* residual = move.residual + top;
-      if (count_moved > 0) {
-        double change[count()] = {};
-        if (!scattered) dots(rows, move.step, n, change);
-        for (Index k = 0; k < length(moved); ++k) {
-          for (std::size_t i = 0; i < count(); ++i)
-            change[i] += rows[i][moved[k]] * move.step[moved[k]];
-        }
-        for (std::size_t i = 0; i < count(); ++i) residual[i] -= change[i];
-      }
-      if (!move.correlation) return;
-      add_lines<kSquares, true>(rows, group_of<count()>(0, [&](Index i) { return residual[i]; }), n,
-                                sums_of(part), kSquares ? squares_of(part) : nullptr,
-                                top + 16 <= m ? 8 * a_.stride : 0);
-    });
+// The same for a column-major matrix that is narrow enough for a band of rows to stay in cache.
+template <class T>
+void DenseDesign<T>::pass_by_bands(const Move& move, const Indices& moved) const {
+  const Index band = kCachedEntries / n / 8 * 8;
+  sum_over_rows(move.correlation, nullptr, [&](Index first, Index last, double* sums, double*) {
+    for (Index top = first; top < last; top += band) {
+      const Index height = std::min(band, last - top);
+      const auto column = [&](Index j) { return a_.data + j * a_.stride + top; };
+      subtract_step(move, moved, top, height);
+      in_groups(0, n, [&](Index j, auto count) {
+        double found[count()];
+        dots<false, true>(group_of<count()>(j, column), move.residual + top, height, found, nullptr,
+                          height);
+        for (std::size_t k = 0; k < count(); ++k) sums[j + k] += found[k];
+      });
+    }
   });
-  for (Index part = 1; move.correlation && part < parts.count; ++part) {
-    add_line(sums_of(part), 1, n, move.correlation);
-    if (kSquares) add_line(squares_of(part), 1, n, squares);
-  }
+}
+
+template <class T>
+void DenseDesign<T>::subtract_step(const Move& move, const Indices& moved, Index top,
+                                   Index height) const {
+  add_combination(
+      length(moved), [&](Index k) { return a_.data + moved[k] * a_.stride + top; },
+      [&](Index k) { return -move.step[moved[k]]; }, height, move.residual + top);
 }
 
 template <class T>
@@ -134,21 +161,18 @@ template <bool kSquares>
 void DenseDesign<T>::pass_by_columns(const Move& move, double* squares) const {
   const auto column = [&](Index j) { return a_.data + j * a_.stride; };
   const Indices moved = support(move.step, n);
+  if (move.correlation && n * kLeastBand <= kCachedEntries && m >= 2 * n && 4 * length(moved) > n)
+    return pass_by_bands(move, moved);
   const Parts bands(m, std::min<Index>(length(moved), kEntriesPerPart / 1024));
   parallel_for(bands.count, threads, [&](Index band, int) {
-    const Index top = bands.start(band);
-    add_combination(
-        length(moved), [&](Index k) { return column(moved[k]) + top; },
-        [&](Index k) { return -move.step[moved[k]]; }, bands.start(band + 1) - top,
-        move.residual + top);
+    subtract_step(move, moved, bands.start(band), bands.start(band + 1) - bands.start(band));
   });
   if (!move.correlation) return;
   const Parts parts(n, m);
   parallel_for(parts.count, threads, [&](Index part, int) {
     in_groups(parts.start(part), parts.start(part + 1), [&](Index j, auto count) {
       dots<kSquares, true>(group_of<count()>(j, column), move.residual, m, move.correlation + j,
-                           kSquares ? squares + j : nullptr,
-                           j + 16 <= n && m < kLongLine ? 8 * a_.stride : 0);
+                           kSquares ? squares + j : nullptr, m < kLongLine ? 8 * a_.stride : 0);
     });
   });
 }
@@ -173,7 +197,8 @@ void DenseDesign<T>::advance_together(const Move* moves, Index count) const {
 }
 
 template <class T>
-void DenseDesign<T>::survey(const double* y, double* correlation, double* squares) const {
+void DenseDesign<T>::survey(const Survey& survey) const {
+  const auto [y, correlation, squares] = survey;
   const Move move{nullptr, const_cast<double*>(y), correlation};  // without a step, y is only read
   a_.transposed ? pass_by_rows<true>(move, squares) : pass_by_columns<true>(move, squares);
   if (!a_.means) return;
@@ -212,33 +237,33 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  if (a_.transposed && n <= kNarrow && !a_.means) return narrow_gram(a_, next, gram);
+  if (a_.transposed && n <= kFewColumns && !a_.means) return NarrowGram<T>(a_, next, gram).run();
   std::vector<double> scales;
-  const auto pack = [&](Index top, Index count, auto& buffer) {
-    gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, buffer,
-           0, threads);
+  const auto pack = [&](Index top, Index count, auto* lines) {
+    gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, lines,
+           threads);
   };
   if (precision == Precision::kDouble) return banded_gram<double>(m, n, pack, gram, threads);
   std::transform(norms, norms + n, std::back_inserter(scales), packing_scale<Short>);
   banded_gram<Short>(m, n, pack, gram, threads);
-  for (Index j = 0; j < n; ++j) scales[j] = norms[j] / std::sqrt(std::max(gram(j, j), 1.0));
-  rescale_products(0, n, scales.data(), gram);
+  restore_products(norms, n, gram);
 }
 
 template <class T>
 void DenseDesign<T>::row_gram(const double* scales, Slab<double>& gram) const {
   const Indices used = support(scales, n);
-  const auto pack = [&](Index first, Index count, Slab<double>& buffer) {
-    gather_across(a_, &used[first], scales, count, buffer);
+  const auto pack = [&](Index first, Index count, double* const* lines) {
+    gather_across(a_, &used[first], scales, count, lines);
   };
   banded_gram<double>(length(used), m, pack, gram, threads);
 }
 
 template <class T>
-std::unique_ptr<Shadow> DenseDesign<T>::shadow(const double* norms) const {
-  // A matrix that fits in cache is quick to read as it is, and with many rows the bound is loose.
-  if (1.0 * m * n * sizeof(T) < 2e6 || m > 20000) return nullptr;
-  return std::make_unique<ShortShadow>(a_, norms, threads);
+std::shared_ptr<Shadow> DenseDesign<T>::shade(const Survey& survey, double share) const {
+  if (!is_worth_shorts() ||
+      Shadow::bytes(m, n) > std::min(kLargestShadow, share * m * n * sizeof(T)))
+    return nullptr;
+  return std::make_shared<Shadow>(a_, survey, threads);
 }
 
 template <class T>

@@ -26,12 +26,12 @@ class DenseDesign final : public Design {
   // Where the next matrix of a stack lies, in entries. It is fetched while this one is worked on.
   Index next = 0;
 
-  void survey(const double* y, double* correlation, double* squares) const override;
+  void survey(const Survey& survey) const override;
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;
-  std::unique_ptr<Shadow> shadow(const double* norms) const override;
+  std::shared_ptr<Shadow> shade(const Survey& survey, double share) const override;
   double gather_cost(Index count) const override {
     // Along a row, each entry costs a cache line.
     return Design::gather_cost(count) * (a_.transposed ? 64 / sizeof(T) : 1);
@@ -44,6 +44,10 @@ class DenseDesign final : public Design {
   void pass_by_rows(const Move& move, double* squares) const;
   template <bool kSquares>
   void pass_by_columns(const Move& move, double* squares) const;
+  void pass_by_bands(const Move& move, const Indices& moved) const;
+  template <class Body>
+  void sum_over_rows(double* correlation, double* squares, Body&& body) const;
+  void subtract_step(const Move& move, const Indices& moved, Index top, Index height) const;
   void centre_correlation(const Move& move) const;
   void advance_together(const Move* moves, Index count) const;
 

@@ -10,6 +10,9 @@ namespace boxenet {
 
 enum class Precision { kShort, kDouble };
 
+// So few columns are always taken all at once, in doubles.
+inline constexpr Index kFewColumns = 48;
+
 // AᵀA on a set of columns, numbered by slot. A vector p is applied by building its image, which
 // is A·p or AᵀA·p as the implementation prefers.
 class Curvature {
@@ -33,12 +36,13 @@ class Columns : public Curvature {
   virtual double product_cost() const = 0;  // of one such entry
 };
 
-class Shadow {
- public:
-  virtual ~Shadow() = default;
-  virtual void correlate(const double* residual, double* correlation) const = 0;
-  virtual double error() const = 0;  // a bound, relative to |a_j|·|r|
+// What the first pass finds: Aᵀy and each |a_j|².
+struct Survey {
+  const double* y;
+  double *correlation, *squares;
 };
+
+class Shadow;
 
 // residual -= A·step, then correlation = Aᵀ·residual. A null step or correlation is skipped.
 struct Move {
@@ -67,8 +71,10 @@ class Design {
   const Index m, n;
   const int threads;
 
-  // Aᵀy and each |a_j|², in one pass.
-  virtual void survey(const double* y, double* correlation, double* squares) const = 0;
+  virtual void survey(const Survey& survey) const = 0;
+  // The same pass, which also makes a 16-bit copy. If that would not pay, or would take over
+  // `share` of the design's own size, it does nothing and returns null.
+  virtual std::shared_ptr<Shadow> shade(const Survey&, double /*share*/) const { return nullptr; }
   // Several moves, all with the same parts null, may share one pass.
   virtual void advance(const Move* moves, Index count) const = 0;
   // Of copying this many scattered columns.
@@ -79,8 +85,9 @@ class Design {
   // The upper triangle of A·diag(scales)²·Aᵀ.
   virtual void row_gram(const double* scales, Slab<double>& gram) const = 0;
 
-  // Null unless one would be much quicker to read than the design.
-  virtual std::unique_ptr<Shadow> shadow(const double* /*norms*/) const { return nullptr; }
+  // On fewer columns or entries, 16-bit copies save less than the extra round that their rounding
+  // costs.
+  bool is_worth_shorts() const { return is_dense() && n > kFewColumns && 1.0 * m * n >= 1.5e4; }
 
   virtual bool is_dense() const = 0;
   virtual double pass_cost() const = 0;

@@ -1,12 +1,14 @@
-// Columns of a dense matrix copied side by side, and their inner products.
+// Columns of a dense matrix copied side by side, in doubles or in 16-bit integers.
 //
-// A copy in 16-bit integers, with each column scaled to the norm kShortNorm, gives every cosine to
-// about 1e-5, and no inner product can overflow 32 bits. It is a quarter of the bytes to read, and
-// its products took a fifth of the time of OpenBLAS's in doubles. It only ever steers the solver:
-// residuals and certificates come from the caller's own numbers.
+// In 16 bits, a column is scaled so that no band of its rows has a norm above kShortNorm. That
+// gives every cosine to about 1e-5, and no inner product over two bands can overflow 32 bits. It is
+// a quarter of the bytes to read, and its products took a fifth of the time of OpenBLAS's in
+// doubles. It steers the solver, and enters a certificate only with a bound on its error.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "core/slab.hpp"
 #include "design/view.hpp"
@@ -15,9 +17,30 @@ namespace boxenet {
 
 using Short = std::int16_t;
 inline constexpr double kShortNorm = 32000;
+inline constexpr Index kShortBand = 512;
 
-// Beyond this many rows, rounding could add enough to a norm to overflow.
-inline constexpr Index kMostShortRows = 1 << 28;
+// What a column is multiplied by when it is packed, if no band's norm is above `norm`.
+template <class S>
+double packing_scale(double norm) {
+  return std::is_same_v<S, double> ? 1 : norm > 0 ? kShortNorm / norm : 0;
+}
+
+// The most that rounding adds to the norm of a packed column.
+inline double rounding_norm(Index rows) { return 0.501 * std::sqrt(rows); }
+
+// Adding 1.5·2⁵² leaves the nearest integer in the low bits.
+inline std::uint64_t rounded_bits(double value) {
+  const double shifted = value + 6755399441055744.0;
+  std::uint64_t bits;
+  std::memcpy(&bits, &shifted, sizeof(bits));
+  return bits;
+}
+
+template <class S>
+S rounded(double value) {
+  if constexpr (std::is_same_v<S, double>) return value;
+  return static_cast<S>(rounded_bits(value));
+}
 
 // Packed columns are read in whole cache lines.
 template <class S>
@@ -27,23 +50,16 @@ Index padded(Index rows) {
 }
 
 template <class S>
-void clear_padding(Slab<S>& packed, Index rows, Index first, Index count) {
-  for (Index k = first; k < first + count; ++k) {
-    std::fill(packed.column(k) + rows, packed.column(k) + padded<S>(rows), S{0});
-  }
+std::vector<S*> columns_of(Slab<S>& slab, Index count) {
+  std::vector<S*> columns(count);
+  for (Index k = 0; k < count; ++k) columns[k] = slab.column(k);
+  return columns;
 }
 
-// Column `first + k` of `out` becomes a(·, columns[k]), less its mean, times scales[k], with zeros
-// up to the end of its last cache line. Null `columns` means all of them, and null `scales`
-// means 1.
+// out[k] becomes a(·, columns[k]), less its mean, times scales[k], with zeros up to the end of its
+// last cache line. Null `columns` means all of them, and null `scales` means 1.
 template <class T, class S>
-void gather(View<const T> a, const Index* columns, const double* scales, Index count, Slab<S>& out,
-            Index first, int threads);
-
-// Adds the inner product of columns i and j to gram(i, j), for first ≤ j < size and i ≤ j. A few
-// entries below the diagonal change too.
-template <class S>
-void add_products(const Slab<S>& packed, Index rows, Index first, Index size, Slab<double>& gram,
-                  int threads);
+void gather(View<const T> a, const Index* columns, const double* scales, Index count, S* const* out,
+            int threads);
 
 }  // namespace boxenet

@@ -19,7 +19,7 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
                            int threads)
     : Design(m, n, threads), values_(values), rows_(rows), starts_(starts), direction_(direction) {
   if (!direction) return;
-  std::vector<double> along(n), zeros(m);
+  std::vector<double> along(n), zeros;
   parallel_.resize(n);
   for (Index j = 0; j < n; ++j) {
     SparseColumn a = column(j);
@@ -34,15 +34,19 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
 // |a - (uᵀa)·u|². `zeros` is scratch space, in which duplicates are summed.
 double SparseDesign::centred_square(const SparseColumn& a, std::vector<double>& zeros) const {
   int unordered = 0;
+  lanes::Pack sum = lanes::Pack::Zero();
+  lanes::each(0, a.count, [&](Index at, auto io) { sum += io.load(a.values + at).square(); });
   for (Index k = 1; k < a.count; ++k) unordered |= a.rows[k] <= a.rows[k - 1];
-  double square = unordered ? 0 : dot(a.values, a.values, a.count);
+  double square = unordered ? 0 : sum.sum();
   if (unordered) {
+    zeros.resize(m);
     a.add(1, zeros.data());
     for (Index k = 0; k < a.count; ++k) square += std::pow(std::exchange(zeros[a.rows[k]], 0.0), 2);
   }
   const double difference = square - a.along * a.along;
   if (!(difference < 0.01 * square)) return difference;
   // The difference has cancelled. Such a column is nearly full, so a loop over all rows is fair.
+  zeros.resize(m);
   a.add(1, zeros.data());
   add_line(direction_, -a.along, m, zeros.data());
   square = dot(zeros.data(), zeros.data(), m);
@@ -50,21 +54,23 @@ double SparseDesign::centred_square(const SparseColumn& a, std::vector<double>& 
   return square;
 }
 
-void SparseDesign::correlate(const double* residual, double* correlation) const {
+// With `squares`, it also finds each |a_j|².
+void SparseDesign::correlate(const double* residual, double* correlation, double* squares) const {
   const double along = direction_ ? dot(direction_, residual, m) : 0;
   const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart);
-  parallel_for(parts, threads, [&](Index part, int) {
+  std::vector<std::vector<double>> zeros(std::min<Index>(threads, parts));
+  parallel_for(parts, threads, [&](Index part, int worker) {
     for (Index j = n * part / parts, end = n * (part + 1) / parts; j < end; ++j) {
       const SparseColumn a = column(j);
+      a.fetch_beyond();
       correlation[j] = a.dot(residual) - a.along * along;
+      if (squares) squares[j] = centred_square(a, zeros[worker]);
     }
   });
 }
 
-void SparseDesign::survey(const double* y, double* correlation, double* squares) const {
-  correlate(y, correlation);
-  std::vector<double> zeros(m);
-  for (Index j = 0; j < n; ++j) squares[j] = centred_square(column(j), zeros);
+void SparseDesign::survey(const Survey& survey) const {
+  correlate(survey.y, survey.correlation, survey.squares);
 }
 
 void SparseDesign::advance(const Move* moves, Index count) const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/kernels.hpp"
 #include "design/design.hpp"
 
 namespace boxenet {
@@ -13,6 +14,13 @@ struct SparseColumn {
   const std::int32_t* rows;
   Index count;
   double along;  // uᵀa_j, or 0 without u
+
+  // Columns are read in order, and mispredicted loops keep the processor from looking ahead itself.
+  void fetch_beyond() const {
+    constexpr Index kAhead = 512;
+    for (Index k = 0; k < 32; k += 8) lanes::prefetch(values, kAhead + k);
+    for (Index k = 0; k < 32; k += 16) lanes::prefetch(rows, kAhead + k);
+  }
 
   // kWhole promises that the count is a multiple of four. V is a number or a vector of them.
   template <bool kWhole = false, class V = double>
@@ -42,7 +50,7 @@ class SparseDesign final : public Design {
   SparseDesign(const double* values, const std::int32_t* rows, const std::int64_t* starts, Index m,
                Index n, const double* direction = nullptr, int threads = 1);
 
-  void survey(const double* y, double* correlation, double* squares) const override;
+  void survey(const Survey& survey) const override;
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
@@ -56,7 +64,7 @@ class SparseDesign final : public Design {
   }
 
  private:
-  void correlate(const double* residual, double* correlation) const;
+  void correlate(const double* residual, double* correlation, double* squares = nullptr) const;
   double centred_square(const SparseColumn& a, std::vector<double>& zeros) const;
 
   const double* values_;

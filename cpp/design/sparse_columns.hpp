@@ -41,9 +41,9 @@ class SparseColumns final : public Columns {
     Index slot = length(held_) - length(columns), needed = used_;
     for (Index k = slot; k < length(held_); ++k) needed += padded(held_[k].count);
     Store old;
-    if (needed > store_.room) {
+    if (needed > store_.room || kMostStrays * strays_ > length(held_)) {
       old = std::exchange(store_, Store(2 * entries_));
-      slot = used_ = 0;
+      slot = used_ = strays_ = 0;
     }
     for (; slot < length(held_); ++slot) {
       SparseColumn& a = held_[slot];
@@ -62,6 +62,7 @@ class SparseColumns final : public Columns {
     entries_ -= held_[slot].count;
     held_[slot] = held_.back();
     held_.pop_back();
+    ++strays_;
   }
 
   void products(Index first, Slab<double>& gram) const override {
@@ -76,6 +77,9 @@ class SparseColumns final : public Columns {
   }
 
  private:
+  // Once one column in this many is out of order, all are copied again. A third cost sweeps 40%.
+  static constexpr Index kMostStrays = 10;
+
   struct Store {
     explicit Store(Index room = 0)
         : values(new double[room + 1]), rows(new std::int32_t[room + 1]), room(room) {}
@@ -92,6 +96,7 @@ class SparseColumns final : public Columns {
   std::vector<SparseColumn> held_;
   Store store_;
   Index entries_ = 0, used_ = 0;
+  Index strays_ = 0;  // columns that lie out of order
 };
 
 }  // namespace boxenet

@@ -1,5 +1,7 @@
 #include "solvers/certificate.hpp"
 
+#include <cstdint>
+
 namespace boxenet {
 namespace {
 
@@ -12,8 +14,11 @@ struct Sums {
   double scale = 1;  // the largest s that keeps every g* finite
 };
 
-// The bracketed sum at q = s·r, leaving out the terms that are infinite.
+// The bracketed sum at q = s·r, leaving out the terms that are infinite. Each is convex in v, so
+// where v is in doubt its worst value is at one of two ends.
+template <int kEnds>
 Sums add_terms(const Iterate& at, const Penalty& penalty, const Field& column_norms, double s) {
+  const double doubt = 2 * at.doubt.correlation;
   const double noise = 2 * correlation_noise(at.residual_squared, at.target_squared);
   const double nu = at.multiplier, nu_noise = 2 * kRoundings * kEpsilon * std::abs(nu);
   double value = 0, slack = 0, scale = 1;
@@ -23,7 +28,7 @@ Sums add_terms(const Iterate& at, const Penalty& penalty, const Field& column_no
     const double* norms = column_norms.from(first);
 
     // Most blocks of a sparse answer sit at 0 with room to spare, and add nothing.
-    int busy = 0;
+    std::int64_t busy = kEnds > 1;
 #pragma omp simd reduction(| : busy)
     for (Index i = 0; i < count; ++i) {
       busy |= (x[i] != 0) | !(2 * std::abs(correlation[i] - nu) <= terms[i].l1);
@@ -34,19 +39,25 @@ Sums add_terms(const Iterate& at, const Penalty& penalty, const Field& column_no
 #pragma omp simd reduction(+ : block_value, block_slack) reduction(min : block_scale)
     for (Index i = 0; i < count; ++i) {
       const Term g = terms[i];
-      const double v = 2 * s * (correlation[i] - nu), forgiven = noise * norms[i] + nu_noise;
-      const double excess = soft_threshold(v, g.l1 + forgiven);
-      // One division serves both cases: the maximiser z of v·z - g(z), or the s that tames it.
-      const bool linear = g.l2 == 0;
-      const double ratio = (linear ? g.l1 : excess) / (linear ? std::abs(v) : 2 * g.l2);
-      const double far = excess > 0 ? kInfinity : excess < 0 ? -kInfinity : 0;
-      const double peak = clip(linear ? far : ratio, g.lower, g.upper);
-      const bool infinite = std::abs(peak) == kInfinity;
-      const double z = infinite ? x[i] : peak, limit = infinite ? (linear ? ratio : 0) : 1;
+      const double forgiven = noise * norms[i] + nu_noise;
+      double worst = 0;
+      for (int side = 1 - kEnds; side < kEnds; side += 2) {
+        const double v = s * (2 * (correlation[i] - nu) + (side ? side * doubt * norms[i] : 0));
+        const double excess = soft_threshold(v, g.l1 + forgiven);
+        // One division serves both cases: the maximiser z of v·z - g(z), or the s that tames it.
+        const bool linear = g.l2 == 0;
+        const double ratio = (linear ? g.l1 : excess) / (linear ? std::abs(v) : 2 * g.l2);
+        const double far = excess > 0 ? kInfinity : excess < 0 ? -kInfinity : 0;
+        const double peak = clip(linear ? far : ratio, g.lower, g.upper);
+        const bool infinite = std::abs(peak) == kInfinity;
+        const double z = infinite ? x[i] : peak, limit = infinite ? (linear ? ratio : 0) : 1;
+        const double term =
+            std::abs(g.l1 * (std::abs(x[i]) - std::abs(z)) + (x[i] - z) * (g.l2 * (x[i] + z) - v));
+        worst = term < worst ? worst : term;
+        block_scale = limit < block_scale ? limit : block_scale;
+      }
       block_value += g.value(x[i]);
-      block_slack +=
-          std::abs(g.l1 * (std::abs(x[i]) - std::abs(z)) + (x[i] - z) * (g.l2 * (x[i] + z) - v));
-      block_scale = limit < block_scale ? limit : block_scale;
+      block_slack += worst;
     }
     value += block_value;
     slack += block_slack;
@@ -62,13 +73,14 @@ double correlation_noise(double residual_squared, double target_squared) {
 }
 
 Certificate certify(const Iterate& at, const Penalty& penalty, const Field& column_norms) {
-  Sums sums = add_terms(at, penalty, column_norms, 1);
+  const auto add = at.doubt.correlation > 0 ? add_terms<2> : add_terms<1>;
+  Sums sums = add(at, penalty, column_norms, 1);
   const double objective = at.residual_squared + sums.penalty, s = sums.scale;
-  if (s < 1) sums = add_terms(at, penalty, column_norms, s);
-  const double at_scale =
-      sums.scale < 1 ? kInfinity : (1 - s) * (1 - s) * at.residual_squared + sums.slack;
-  const double bound =
-      (at_scale < objective ? at_scale : objective) + at.residual_error * at.residual_error;
+  if (s < 1) sums = add(at, penalty, column_norms, s);
+  const double apart = (1 - s) * std::sqrt(at.residual_squared) + at.doubt.residual;
+  const double at_scale = sums.scale < 1 ? kInfinity : apart * apart + sums.slack;
+  const double at_zero = objective + at.doubt.residual * at.doubt.residual;
+  const double bound = (at_scale < at_zero ? at_scale : at_zero) + at.doubt.square;
   return {objective,
           bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared), bound};
 }

@@ -11,6 +11,13 @@ namespace boxenet {
 // The gap is relative to max(F, kObjectiveFloor·|y|²), or an exact fit could never be certified.
 inline constexpr double kObjectiveFloor = 1e-6;
 
+// Bounds on the errors in what is known of a residual r.
+struct Doubt {
+  double residual = 0;     // on the distance of r from y - Ax
+  double correlation = 0;  // on each a_jᵀr, over |a_j|
+  double square = 0;       // on |y - Ax|²
+};
+
 // A feasible point with what is known of its residual.
 struct Iterate {
   Index n;
@@ -19,7 +26,7 @@ struct Iterate {
   double residual_squared;    // |r|²
   double target_squared;      // |y|²
   double multiplier = 0;      // ν
-  double residual_error = 0;  // how far rounding may have put r from y - Ax
+  Doubt doubt = {};
 };
 
 struct Certificate {

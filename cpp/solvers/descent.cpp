@@ -18,6 +18,20 @@ constexpr double kLeastProgress = 1e-2;
 // round at every later point, and a spare one costs little.
 constexpr double kLookaheadMargin = 0.7;
 
+// Estimated correlations give way to exact ones once they promise only this many times their noise.
+// From 3 to 300 made no difference.
+constexpr double kLeastGainOverNoise = 30;
+
+// With this many members for each outsider that wants to move, a round is likely to be the last.
+constexpr Index kMembersPerViolator = 12;
+
+// Finding a set costs about this many passes.
+constexpr double kPassesPerSet = 12;
+
+// A Gram matrix of all columns is formed for one tall problem up to the first width. Up to the
+// second, sweeps on it are cheap however few the rows.
+constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
+
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
 // while it is well short of m.
 Index most_entering(const Design& design, Index size) {
@@ -27,18 +41,18 @@ Index most_entering(const Design& design, Index size) {
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
 bool is_crowded(const Design& design, Index wanted) {
-  return design.is_dense() && design.m >= 8 * design.n && design.n <= 1024 && 2 * wanted > design.n;
+  return design.is_dense() && design.m >= 8 * design.n && design.n <= kWidestTall &&
+         2 * wanted > design.n;
 }
 
 }  // namespace
 
 bool Descent::prefers_whole_gram(const Design& design, Index problems) {
-  if (design.n <= WorkingSet::kSmall) return true;
+  if (design.n <= kFewColumns) return true;
   // On a wider matrix, sweeps over all columns cost more than finding a set for each problem.
-  const Index widest = std::clamp<Index>(design.m, 640, kLargestGram / 2);
-  // Finding a set costs about a dozen passes.
+  const Index widest = std::clamp<Index>(design.m, kAlwaysNarrow, kLargestGram / 2);
   const double passes = design.n * (design.is_dense() ? 0.06 : 0.5);
-  return problems > 1 && design.n <= widest && passes <= 12.0 * problems;
+  return problems > 1 && design.n <= widest && passes <= kPassesPerSet * problems;
 }
 
 void Descent::open(const Matrix& matrix, Precision least) {
@@ -58,7 +72,7 @@ void Descent::renew() {
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
                     const Forecast* forecast) {
   // What a shadow proved at the last penalty does not hold at this one.
-  if (state.source == State::Source::kShadow && state.finished(options)) state.advance(penalty);
+  if (state.source == State::Source::kScreen && state.finished(options)) state.advance(penalty);
   for (renew(); !state.finished(options); forecast = nullptr) {
     improve(state, penalty, options, forecast);
     if (state.needs_pass) state.advance(penalty);
@@ -70,33 +84,42 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
                       const Forecast* forecast) {
   may_use_dual_ &= penalty.l2 > 0;
   if (wants_dual_ && may_use_dual_) return solve_dual(state, penalty, options);
-  state.stalled = !watch_progress(state);
+  const bool goes_on = watch_progress(state);
+  state.stalled = !goes_on && !state.is_estimate();
   if (state.stalled) return;
 
+  selection_.rank(*matrix_, state, forecast ? forecast->correlation : state.correlation.data(),
+                  penalty, set_.sub.index);
+  if (state.is_estimate() && (!goes_on || is_near_noise(state)))
+    return renew_exactly(state, penalty);
   const Effort effort = choose_set(state, penalty, forecast);
-  const double gain = selection_.inside + selection_.outside;
+  minimise(state, penalty, options, effort, forecast);
+  if (!penalty.total) spare_pass(state, penalty, options, effort);
+}
+
+bool Descent::is_near_noise(const State& state) const {
+  return selection_.gain() <=
+         kLeastGainOverNoise * set_.sub.size() * set_.noise() * state.estimated_gain;
+}
+
+void Descent::minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
+                       const Forecast* forecast) {
   set_.sub.load(*matrix_, state, penalty);
-  Goal goal{effort,
-            kAim * state.allowed(options.tol),
-            std::max(1.0, state.certificate.bound / gain),
-            selection_.violators,
-            options.max_iter - state.n_iter,
-            may_use_dual_,
-            forecast ? forecast->direction : nullptr};
-  Progress progress = minimiser_.minimise(set_, goal);
+  const Goal goal{effort,
+                  kAim * state.allowed(options.tol),
+                  std::max(1.0, state.certificate.bound / selection_.gain()),
+                  selection_.violators,
+                  options.max_iter - state.n_iter,
+                  state.estimated_gain,
+                  may_use_dual_,
+                  forecast ? forecast->direction : nullptr};
+  const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
-  if (effort != Effort::kRough && !progress.wants_dual && state.n_iter < options.max_iter &&
-      set_.shrink_to_doubles(state)) {
-    set_.sub.load(*matrix_, state, penalty);
-    goal.effort = Effort::kFull;
-    goal.steps = options.max_iter - state.n_iter;
-    progress = minimiser_.minimise(set_, goal);
-    state.n_iter += progress.steps;
-  }
   wants_dual_ = progress.wants_dual;
-  expected_gain_ = std::max(kLeastProgress * gain, 100 * progress.gain_left);
+  // The noise of all estimated rounds shows at once, in the next pass.
+  expected_gain_ = std::max({kLeastProgress * selection_.gain(), 100 * progress.gain_left,
+                             state.is_estimate() ? expected_gain_ : 0});
   set_.sub.store(state);
-  if (set_.precision() == Precision::kDouble && !penalty.total) spare_pass(state, penalty, options);
 }
 
 Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
@@ -120,26 +143,31 @@ Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalt
 }
 
 // Finds the new correlations without reading the whole design, where it can.
-void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options) {
-  const Design& design = *matrix_->design;
-  if (set_.is_whole()) {
-    const Iterate at = set_.sub.refresh();
-    if (state.may_infer(at.residual_squared, options.tol))
-      state.infer(at.correlation, at.residual_squared, penalty);
-  } else if (matrix_->shadow && 3 * set_.sub.size() < design.n) {
-    set_.screened_pass(state, penalty);
+void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options,
+                         Effort effort) {
+  const bool is_early = state.n_iter < options.max_iter &&
+                        (effort == Effort::kRough ||
+                         (effort == Effort::kFair &&
+                          set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
+  if (is_early && set_.can_estimate()) {
+    shortcuts_.estimate(set_, state);
+  } else if (!(set_.is_whole() && shortcuts_.infer(set_, state, penalty, options.tol))) {
+    renew_exactly(state, penalty);
   }
+}
+
+void Descent::renew_exactly(State& state, const Penalty& penalty) {
+  state.needs_pass = true;
+  if (set_.can_screen(state)) shortcuts_.screen(set_, state, penalty);
 }
 
 // Tried once for each penalty. Along a path it stays in use while it succeeds.
 void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
   if (state.source != State::Source::kPass) state.advance(penalty);
-
   dual_.solve(*matrix_, state, penalty, options);
-
-  Index free = 0;
-  for (Index j = 0; j < matrix_->design->n; ++j) free += penalty[j].is_free(state.x[j]);
-  wants_dual_ = state.certificate.gap <= options.tol && free > matrix_->design->m;
+  const Design& design = *matrix_->design;
+  wants_dual_ =
+      state.certificate.gap <= options.tol && penalty.count_free(state.x, design.n) > design.m;
   may_use_dual_ = false;
 }
 
@@ -153,9 +181,7 @@ bool Descent::watch_progress(const State& state) {
 Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast* forecast) {
   const Design& design = *matrix_->design;
   const Indices& members = set_.sub.index;
-  selection_.rank(*matrix_, state, forecast ? forecast->correlation : state.correlation.data(),
-                  penalty, members);
-  if (selection_.inside > expected_gain_) set_.raise_precision();
+  if (selection_.among_free > expected_gain_) set_.raise_precision();
   if (set_.is_whole()) return Effort::kFull;
   if (matrix_->gram || prefers_whole_gram(design, 1) ||
       is_crowded(design, length(members) + selection_.violators)) {
@@ -171,9 +197,10 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   const Index kept = length(members), most = most_entering(design, kept);
   selection_.choose(most);
   set_.add(selection_.entering);
-  if (state.source == State::Source::kShadow) set_.read_exactly(state, kept);
+  if (state.source == State::Source::kScreen) set_.read_exactly(state, kept);
   if (selection_.violators > most) return Effort::kRough;
-  return forecast || 12 * selection_.violators <= length(members) ? Effort::kFull : Effort::kFair;
+  return forecast || kMembersPerViolator * selection_.violators <= length(members) ? Effort::kFull
+                                                                                   : Effort::kFair;
 }
 
 }  // namespace boxenet

@@ -5,6 +5,7 @@
 #include "solvers/dual_newton.hpp"
 #include "solvers/lookahead.hpp"
 #include "solvers/minimiser.hpp"
+#include "solvers/shortcuts.hpp"
 
 namespace boxenet {
 
@@ -36,14 +37,19 @@ class Descent {
  private:
   void renew();
   bool watch_progress(const State& state);
+  bool is_near_noise(const State& state) const;
   Effort choose_set(State& state, const Penalty& penalty, const Forecast* forecast);
-  void spare_pass(State& state, const Penalty& penalty, const Options& options);
+  void minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
+                const Forecast* forecast);
+  void spare_pass(State& state, const Penalty& penalty, const Options& options, Effort effort);
+  void renew_exactly(State& state, const Penalty& penalty);
   void solve_dual(State& state, const Penalty& penalty, const Options& options);
 
   const Matrix* matrix_ = nullptr;
   WorkingSet set_;
   Selection selection_;
   Minimiser minimiser_;
+  Shortcuts shortcuts_;
   DualNewton dual_;
   bool may_use_dual_ = false, wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/kernels.hpp"
-#include "design/design.hpp"
+#include "design/shadow.hpp"
 
 namespace boxenet {
 
@@ -28,9 +28,14 @@ class Gram final : public Curvature {
 
   void take_all(const Design& design, Precision precision, const double* norms) {
     design.column_gram(precision, norms, entries_);
-    size_ = design.n;
-    precision_ = precision;
-    mirror(0);
+    complete(0, design.n, precision);
+  }
+
+  // Returns the error of the columns that it then stands for.
+  double take_all(const Shadow& shadow, const Design& design, const double* norms) {
+    const double error = shadow.gram(norms, entries_, design.threads);
+    complete(0, design.n, Precision::kShort);
+    return error;
   }
 
   // Takes in the slots of `columns` from size() up to `size`.
@@ -39,9 +44,7 @@ class Gram final : public Curvature {
     if (size == first) return;
     entries_.reserve(size, size, first, first);
     columns.products(first, entries_);
-    size_ = size;
-    precision_ = precision;
-    mirror(first);
+    complete(first, size, precision);
   }
 
   // The last slot takes its place.
@@ -56,10 +59,19 @@ class Gram final : public Curvature {
 
  private:
   // Copies the upper triangle's columns from `first` on into the lower, a cache line at a time.
-  void mirror(Index first) {
+  void complete(Index first, Index size, Precision precision) {
+    size_ = size;
+    precision_ = precision;
+    const Index stride = entries_.stride();
     for (Index band = first; band < size_; band += 8) {
       const Index end = std::min(size_, band + 8);
-      for (Index i = 0; i < end; ++i) {
+      const double* from = entries_.column(band);
+      Index i = 0;
+      for (; end == band + 8 && i < band; ++i) {
+        double* to = entries_.column(i) + band;
+        lanes::unrolled<8>([&](auto k) { to[k] = from[i + k * stride]; });
+      }
+      for (; i < end; ++i) {
         for (Index j = std::max(band, i + 1); j < end; ++j) entries_(j, i) = entries_(i, j);
       }
     }

@@ -1,8 +1,15 @@
 #include "solvers/lookahead.hpp"
 
-#include "solvers/sweeps.hpp"
+#include "solvers/anderson.hpp"
 
 namespace boxenet {
+namespace {
+
+// A coefficient goes only this far towards its minimum. That makes a sweep more nearly symmetric,
+// and saved an eighth of the sweeps on text data.
+constexpr double kRelaxation = 0.8;
+
+}  // namespace
 
 Index Lookahead::run(Subproblem& sub, const SparseColumns& columns, const Penalty& penalty,
                      const Points& points, const double* direction, double bound,
@@ -85,7 +92,7 @@ Lookahead::Lanes Lookahead::sweep(bool everywhere) {
   for (Index i = 0; i < length(x_); ++i) {
     if (!everywhere && !moving_[i]) continue;
     const SparseColumn a = columns_->column(i);
-    const double square = sub_->square[i] / kSparseRelaxation;
+    const double square = sub_->square[i] / kRelaxation;
     const Lanes old = x_[i], stiffness = square + points_.l2 * l2_weights_[i],
                 inverse = stiffness.inverse();
     Lanes pull = sub_->base[i] + square * old, next;

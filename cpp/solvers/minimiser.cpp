@@ -7,10 +7,12 @@ namespace boxenet {
 namespace {
 
 // Sweeps stop when one gains only this share of what the round has gained, for each effort.
-constexpr double kShares[] = {1.5e-2, 1e-4, 0};
-// Below these shares the image's rounding drowns a sweep's step, and extrapolation would magnify
+constexpr double kShares[] = {1.5e-2, 5e-4, 0};
+// Below this share the image's rounding drowns a sweep's step, and extrapolation would magnify
 // it. The next round starts from a fresh image.
-constexpr double kShortShare = 1e-10, kDoubleShare = 1e-13;
+constexpr double kLeastShare = 1e-13;
+// Sweeps stop at this share of the noise that the next pass will undo.
+constexpr double kNoiseShare = 0.2;
 
 // Of this many sweeps on columns, one visits the coefficients that are not free.
 constexpr Index kSweepsPerVisit = 3;
@@ -124,7 +126,6 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   const Design& design = set.design();
   const bool rough = goal.effort == Effort::kRough;
   const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
-  const double least_share = set.precision() == Precision::kShort ? kShortShare : kDoubleShare;
   double looseness = goal.looseness;
   Pace pace;
   const auto finish_by_pivoting = [&] {
@@ -137,9 +138,10 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
     // Stopping early means another pass, so sweeps go on while they have cost less than one.
-    const bool may_stop = rough || pace.spent > design.pass_cost();
-    const double enough =
-        std::max(rounding, std::max(least_share, may_stop ? share : 0) * pace.gained);
+    const bool may_stop = rough || pace.spent > set.pass_cost();
+    const double noise = kNoiseShare * sweep.free * set.noise() * (goal.gained + pace.gained);
+    const double enough = std::max(
+        {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
     const bool spent = pace.last <= enough, near = pace.next() * looseness <= goal.bound;
     if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
     if (near) {

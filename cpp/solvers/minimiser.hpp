@@ -17,6 +17,7 @@ struct Goal {
   double looseness;  // the certificate's bound over a sweep's decrease
   Index changes;     // coefficients that are expected to become free
   Index steps;       // at most
+  double gained;     // by the rounds since the last pass
   bool may_use_dual;
   const double* direction;  // in which x is expected to move, or null
 };

@@ -24,15 +24,22 @@ class Walk {
         direction_(design.n),
         expected_(design.n) {
     visit(0);
-    state_.start(matrix_, design, y, x_.data(), penalty_);
+    const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
+    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
+                             Descent::prefers_whole_gram(design, length(points) / 4);
+    // A matrix that fits in cache is quick to read as it is.
+    const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
+    state_.start(matrix_, design, y, x_.data(), penalty_, screens ? kPathShadow : kNoShadow);
     // The set is copied once for the whole path, and a coarse copy would cost a pass at every
     // point.
     descent_.open(matrix_, Precision::kDouble);
-    if (options.method == Method::kAdmm) {
-      admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
-    } else if (length(points) >= kLongPath) {
-      prepare_long_path();
+    if (options.method == Method::kAdmm) admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
+    if (shares_gram) {
+      whole_gram_.take_all(design, Precision::kDouble, matrix_.norms.data());
+      matrix_.gram = &whole_gram_;
     }
+    may_use_lanes_ = is_long && !design.is_dense() && !penalty.total && !points[0].l1_weights &&
+                     options.max_iter > 2 * kMostLaneSweeps;
   }
 
   void run() {
@@ -43,20 +50,6 @@ class Walk {
   }
 
  private:
-  void prepare_long_path() {
-    if (!design_.is_dense()) {
-      may_use_lanes_ =
-          !penalty_.total && !points_[0].l1_weights && options_.max_iter > 2 * kMostLaneSweeps;
-    } else if (design_.m >= design_.n &&
-               Descent::prefers_whole_gram(design_, length(points_) / 4)) {
-      whole_gram_.take_all(design_, Precision::kDouble, matrix_.norms.data());
-      matrix_.gram = &whole_gram_;
-    } else if (!penalty_.total) {
-      shadow_ = design_.shadow(matrix_.norms.data());
-      matrix_.shadow = shadow_.get();
-    }
-  }
-
   void visit(Index k) {
     penalty_.l1 = points_[k].l1;
     penalty_.l2 = points_[k].l2;
@@ -137,7 +130,7 @@ class Walk {
   State state_;
   Descent descent_;
   Gram whole_gram_;
-  std::unique_ptr<Shadow> shadow_;
+
   std::optional<SmallerGram> smaller_gram_;
   std::optional<Admm> admm_;
   Lookahead lookahead_;

@@ -25,13 +25,16 @@ void check_range(const char* name, double square, bool is_zero) {
 }  // namespace
 
 void Matrix::survey(const Design& source, const double* y, const Penalty& penalty,
-                    double* correlation) {
+                    double shadow_share, double* correlation) {
   design = &source;
   const Index n = source.n;
   norms.resize(n);
   squares.resize(n);
   scales.resize(n);
-  source.survey(y, correlation, squares.data());
+  const Survey found{y, correlation, squares.data()};
+  shadow.reset();  // before the next one is allocated
+  shadow = source.shade(found, shadow_share);
+  if (!shadow) source.survey(found);
   double largest = 0;
   bool is_zero = true;
   for (Index j = 0; j < n; ++j) {
@@ -106,10 +109,10 @@ void State::move_to(const double* point, const Penalty& penalty) {
 }
 
 void State::start(Matrix& matrix, const Design& design, const double* y, double* point,
-                  const Penalty& penalty) {
+                  const Penalty& penalty, double shadow_share) {
   matrix.design = &design;
   open(matrix, y, point);
-  matrix.survey(design, y, penalty, correlation.data());
+  matrix.survey(design, y, penalty, shadow_share, correlation.data());
   enter(penalty) ? advance(penalty) : settle(penalty);
 }
 
@@ -135,28 +138,39 @@ void State::settle(const Penalty& penalty) {
   peak_ = std::max(peak_, now);
   std::fill(step.begin(), step.end(), 0.0);
   source = Source::kPass;
+  doubt = {};
+  estimated_gain = 0;
   residual_squared = dot(residual.data(), residual.data(), design.m);
   recertify(penalty);
 }
 
 bool State::may_infer(double squared, double tol) const {
-  return source != Source::kShadow &&
+  return (source == Source::kPass || source == Source::kGram) && doubt.correlation == 0 &&
          kInferenceMargin * kEpsilon * std::pow(std::max(peak_, size()), 2) < tol * squared;
 }
 
-void State::infer(const double* inferred, double squared, const Penalty& penalty) {
+void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {
   peak_ = std::max(peak_, size());
-  std::copy_n(inferred, correlation.size(), correlation.begin());
   residual_squared = squared;
+  doubt = errors;
   source = Source::kGram;
   recertify(penalty);
+}
+
+void State::estimate(double squared, double gain) {
+  peak_ = std::max(peak_, size());
+  residual_squared = squared;
+  estimated_gain += gain;
+  source = Source::kEstimate;
+  certificate = {certificate.objective - gain, kInfinity, kInfinity};
+  needs_pass = false;
 }
 
 void State::recertify(const Penalty& penalty) {
   const Field column_norms(matrix_->rounding_norms.data());
   multiplier = best_multiplier(iterate(), penalty, column_norms);
   Iterate at = iterate();
-  at.residual_error = kEpsilon * std::max(0.0, peak_ - std::sqrt(target_squared));
+  at.doubt.residual += kEpsilon * std::max(0.0, peak_ - std::sqrt(target_squared));
   certificate = certify(at, penalty, column_norms);
   needs_pass = false;
 }

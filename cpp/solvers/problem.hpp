@@ -1,6 +1,7 @@
 // What every solver is given, and the iterate that it improves.
 #pragma once
 
+#include "design/shadow.hpp"
 #include "solvers/certificate.hpp"
 #include "solvers/gram.hpp"
 
@@ -19,10 +20,14 @@ struct Outcome {
   Index n_iter;
 };
 
+// The share of a design's size that its shadow may take. Floats get one only for a long path.
+inline constexpr double kNoShadow = 0, kUsualShadow = 0.4, kPathShadow = 0.8;
+
 // A design with what has been worked out from it once, for all right-hand sides.
 struct Matrix {
   // Reads the design once, which also gives Aᵀy. Throws if it is not finite or out of range.
-  void survey(const Design& source, const double* y, const Penalty& penalty, double* correlation);
+  void survey(const Design& source, const double* y, const Penalty& penalty, double shadow_share,
+              double* correlation);
 
   const Design* design = nullptr;
   Reals norms;           // |a_j|
@@ -32,7 +37,7 @@ struct Matrix {
   // A total puts all coefficients in one unit, in which no step may be too large to sum. This is
   // the curvature that sizes them: the largest |a_j|² under a total, else 0.
   double shared_square = 0;
-  const Shadow* shadow = nullptr;
+  std::shared_ptr<const Shadow> shadow;
   const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
 };
 
@@ -47,13 +52,16 @@ class State {
   bool enter(const Penalty& penalty);
   // All of the above, for the only right-hand side of a design that is not yet surveyed.
   void start(Matrix& matrix, const Design& design, const double* y, double* point,
-             const Penalty& penalty);
+             const Penalty& penalty, double shadow_share);
   // Makes x meet the total, and gives the pass that applies `step`. Call settle() after it.
   Move move(const Penalty& penalty);
   void settle(const Penalty& penalty);
   void advance(const Penalty& penalty);
-  // Certifies x from correlations that were found without a pass, leaving the step for a later one.
-  void infer(const double* inferred, double squared, const Penalty& penalty);
+  // Certifies x from the correlations of a vector q that stands for the residual, and leaves the
+  // step for a later pass. `squared` is |q|².
+  void infer(double squared, const Penalty& penalty, const Doubt& errors);
+  // The same for correlations that only steer, after a step that gained about this much.
+  void estimate(double squared, double gain);
   // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
   bool may_infer(double squared, double tol) const;
   void recertify(const Penalty& penalty);
@@ -61,7 +69,8 @@ class State {
   void move_to(const double* point, const Penalty& penalty);
 
   Iterate iterate() const {
-    return {length(step), x, correlation.data(), residual_squared, target_squared, multiplier};
+    return {length(step), x,    correlation.data(), residual_squared, target_squared,
+            multiplier,   doubt};
   }
   // The bound on F(x) - F* that a relative gap of `tol` allows.
   double allowed(double tol) const {
@@ -70,6 +79,7 @@ class State {
   bool finished(const Options& options) const {
     return certificate.gap <= options.tol || n_iter >= options.max_iter || stalled;
   }
+  bool is_estimate() const { return source == Source::kEstimate; }
   Outcome outcome() const { return {certificate.objective, certificate.gap, n_iter}; }
 
   double* x = nullptr;
@@ -80,11 +90,13 @@ class State {
   double target_squared = 0;
   Certificate certificate{};
   Index n_iter = 0;
-  // Where the correlations come from: a pass, a Gram matrix (the residual is then out of date), or
-  // a shadow (they then hold only for the penalty at the time, and for the working set).
-  enum class Source { kPass, kGram, kShadow } source = Source::kPass;
-  bool needs_pass = false;  // the correlations and the certificate are out of date
-  bool stalled = false;     // rounding allows no more progress
+  // Where the correlations come from. kScreen's hold only for the penalty at the time, and for the
+  // working set. With kGram and kEstimate the residual is out of date.
+  enum class Source { kPass, kScreen, kGram, kEstimate } source = Source::kPass;
+  Doubt doubt;
+  double estimated_gain = 0;  // the fall in the objective since the last pass
+  bool needs_pass = false;    // the correlations and the certificate are out of date
+  bool stalled = false;       // rounding allows no more progress
 
  private:
   const Matrix* matrix_ = nullptr;

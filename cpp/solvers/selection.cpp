@@ -1,6 +1,13 @@
 #include "solvers/selection.hpp"
 
 namespace boxenet {
+namespace {
+
+// A sparse column's correlation moves in jumps, and a spare one is cheap. So a set that is nearly
+// complete takes this many times the margin, which saved a round and a tenth of the time.
+constexpr double kSparseMargin = 3;
+
+}  // namespace
 
 void Selection::rank(const Matrix& matrix, const State& state, const double* correlation,
                      const Penalty& penalty, const Indices& members) {
@@ -20,12 +27,14 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   });
 
   member_.assign(n, 0);
-  inside = outside = 0;
+  among_free = 0;
   Index moving = 0;
   for (Index j : members) {
     member_[j] = 1;
-    moving += eagerness_[j] > 0;
-    if (eagerness_[j] > 0) inside += eagerness_[j] * eagerness_[j];
+    if (!(eagerness_[j] > 0)) continue;
+    ++moving;
+
+    if (penalty[j].is_free(state.x[j])) among_free += eagerness_[j] * eagerness_[j];
   }
   double sum = 0;
   Index count = 0;
@@ -36,9 +45,12 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
     count += gain > 0;
   }
   violators = count - moving;
-  outside = violators ? std::max(0.0, sum - inside) : 0;
+  gain_ = sum;
   // The coming moves shift the other correlations by something like their own size.
   margin_ = count ? std::sqrt(sum / count) : 0;
+  const bool widens = !matrix.design->is_dense() && 2 * violators < length(members);
+  if (widens) margin_ *= kSparseMargin;
+  most_useful_ = 4 * violators + 8 + (widens ? length(members) / 10 : 0);
 
   for (Candidates& side : candidates_) side.clear();
   free_.clear();
@@ -57,7 +69,7 @@ void Selection::choose(Index most) {
   entering = free_;
   const Index sides = candidates_[0].empty() || candidates_[1].empty() ? 1 : 2;
   for (Candidates& side : candidates_) {
-    const Index count = std::min({(most + sides - 1) / sides, length(side), 4 * violators + 8});
+    const Index count = std::min({(most + sides - 1) / sides, length(side), most_useful_});
     std::nth_element(side.begin(), side.begin() + count, side.end());
     for (Index k = 0; k < count; ++k) entering.push_back(side[k].second);
   }

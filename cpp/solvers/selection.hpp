@@ -15,9 +15,12 @@ class Selection {
   // Whether coefficient j is well short of wanting to move.
   bool is_idle(Index j) const { return eagerness_[j] < -1.5 * margin_; }
 
-  Indices entering;                // in rising order
-  Index violators = 0;             // outsiders that want to move
-  double inside = 0, outside = 0;  // what moving each coefficient alone would gain, summed
+  // What moving each coefficient alone would gain, summed.
+  double gain() const { return gain_; }
+
+  Indices entering;       // in rising order
+  Index violators = 0;    // outsiders that want to move
+  double among_free = 0;  // the part of the gain that free members have
 
  private:
   // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
@@ -28,7 +31,8 @@ class Selection {
   using Candidates = std::vector<std::pair<double, Index>>;
   std::array<Candidates, 2> candidates_;
   Indices free_;
-  double margin_ = 0;
+  double gain_ = 0, margin_ = 0;
+  Index most_useful_ = 0;  // of the candidates
 };
 
 }  // namespace boxenet

@@ -7,6 +7,10 @@
 namespace boxenet {
 namespace {
 
+double shadow_share(const Options& options) {
+  return options.method == Method::kAdmm ? kNoShadow : kUsualShadow;
+}
+
 // Everything that one solve allocates, kept for the next.
 struct Workspace {
   Matrix matrix;
@@ -14,8 +18,8 @@ struct Workspace {
   Descent descent;
 
   Outcome solve(const Design& design, const double* y, const Penalty& penalty,
-                const Options& options, double* x) {
-    state.start(matrix, design, y, x, penalty);
+                const Options& options, double shadow, double* x) {
+    state.start(matrix, design, y, x, penalty, shadow);
     if (options.method == Method::kAdmm && !state.finished(options)) {
       const SmallerGram gram(matrix);
       Admm(matrix, gram).solve(state, penalty, options);
@@ -91,7 +95,9 @@ class Group {
 Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
               double* x, double* correlation) {
   Workspace workspace;
-  const Outcome outcome = workspace.solve(design, y, penalty, options, x);
+  // A shadow's correlations are rough.
+  const double shadow = correlation ? kNoShadow : shadow_share(options);
+  const Outcome outcome = workspace.solve(design, y, penalty, options, shadow, x);
   if (correlation) std::copy_n(workspace.state.correlation.begin(), design.n, correlation);
   return outcome;
 }
@@ -99,12 +105,14 @@ Outcome solve(const Design& design, const double* y, const Penalty& penalty, con
 void solve_sides(const Design& design, const Design& serial, const Batch& batch,
                  const Penalty& penalty, const Options& options) {
   Matrix matrix;
-  matrix.survey(design, batch.y, penalty, Reals(design.n).data());
+  const bool shares_gram = Descent::prefers_whole_gram(design, batch.count);
+  matrix.survey(design, batch.y, penalty, shares_gram ? kNoShadow : shadow_share(options),
+                Reals(design.n).data());
   Gram whole;
   std::optional<SmallerGram> smaller;
   if (options.method == Method::kAdmm) {
     smaller.emplace(matrix);
-  } else if (Descent::prefers_whole_gram(design, batch.count)) {
+  } else if (shares_gram) {
     whole.take_all(design, Precision::kDouble, matrix.norms.data());
     matrix.gram = &whole;
   }
@@ -132,8 +140,9 @@ void solve_stack(const std::function<std::unique_ptr<Design>(Index)>& design_of,
   parallel_for(count, threads, [&](Index task, int worker) {
     for (Index k = task * run; k < std::min(batch.count, (task + 1) * run); ++k) {
       const std::unique_ptr<Design> design = design_of(k);
-      batch.outcomes[k] = workspaces[worker].solve(*design, batch.y + k * design->m, penalty,
-                                                   options, batch.x + k * design->n);
+      batch.outcomes[k] =
+          workspaces[worker].solve(*design, batch.y + k * design->m, penalty, options,
+                                   shadow_share(options), batch.x + k * design->n);
     }
   });
 }

@@ -38,25 +38,22 @@ void Subproblem::store(State& state) {
     const double change = x[i] - state.x[j];
     state.step[j] += std::abs(step[i] - change) <= 2 * kEpsilon * std::abs(x[i]) ? step[i] : change;
     state.x[j] = x[i];
+    // A coefficient that came and went leaves no trace, so no pass reads its column for it.
+    if (x[i] == 0 && std::abs(state.step[j]) < 8 * kEpsilon * std::abs(change)) state.step[j] = 0;
     state.needs_pass |= step[i] != 0 || change != 0;
   }
 }
 
 void Subproblem::use(const Curvature& model) {
   curvature = &model;
-  image.assign(model.image_size(), 0);
-  for (Index i = 0; i < size(); ++i) {
-    if (step[i] != 0) model.add(i, step[i], image.data());
-  }
+  image_of_step(model, image);
 }
 
-Index Subproblem::count_free() const {
-  const Terms g = terms();
-  const double* at = x.data();
-  double count = 0;
-#pragma omp simd reduction(+ : count)
-  for (Index i = 0; i < size(); ++i) count += g[i].is_free(at[i]) ? 1.0 : 0.0;
-  return static_cast<Index>(count);
+void Subproblem::image_of_step(const Curvature& model, Reals& out) const {
+  out.assign(model.image_size(), 0);
+  for (Index i = 0; i < size(); ++i) {
+    if (step[i] != 0) model.add(i, step[i], out.data());
+  }
 }
 
 void Subproblem::move_to(const double* next, const double* change) {

@@ -12,6 +12,7 @@ struct Subproblem {
   void store(State& state);
   // Starts to use `model`, and builds its image of the step so far.
   void use(const Curvature& model);
+  void image_of_step(const Curvature& model, Reals& out) const;
 
   Index size() const { return length(index); }
   // The terms in a form that loops keep in registers.
@@ -21,7 +22,7 @@ struct Subproblem {
   };
   Terms terms() const { return {l1.data(), l2.data(), lower.data(), upper.data()}; }
   Term term(Index i) const { return terms()[i]; }
-  Index count_free() const;
+  Index count_free() const { return penalty.count_free(x.data(), size()); }
   bool is_free(Index i) const { return term(i).is_free(x[i]); }
   double correlation(Index i) const { return base[i] - curvature->read(i, image.data()); }
   // `change` is the image of next - x.

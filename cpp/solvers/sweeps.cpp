@@ -60,19 +60,26 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   return sweep;
 }
 
+// Each change reaches the next coefficient directly, and the image one step later, as the way
+// through memory would double the time that the next one waits.
 void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
   const Subproblem::Terms terms = sub.terms();
   const double *base = sub.base.data(), *square = sub.square.data(), *inverse = sub.inverse.data();
   double *x = sub.x.data(), *image = sub.image.data();
-  for (Index i = 0, size = sub.size(); i < size; ++i) {
+  double change = 0;
+  Index before = 0;
+  for (Index i = 0, size = sub.size(); i < size; before = i++) {
     const Term g = terms[i];
-    const double pull = base[i] + square[i] * x[i] - image[i];
+    const double late = (base[i] + square[i] * x[i] - image[i]) * inverse[i];
+    const double aim = late - change * (gram.column(before)[i] * inverse[i]);
     // Without a threshold, η is three operations shorter.
-    const double next =
-        g.l1 == 0 ? clip(pull * inverse[i], g.lower, g.upper) : g.minimiser(pull, inverse[i]);
-    gram.add(i, next - x[i], image);
+    const double next = g.l1 == 0 ? clip(aim, g.lower, g.upper)
+                                  : shrink(aim, 0.5 * g.l1 * inverse[i], g.lower, g.upper);
+    gram.add(before, change, image);
+    change = next - x[i];
     x[i] = next;
   }
+  gram.add(before, change, image);
 }
 
 // A free coefficient nearly always stays on its smooth piece. Trying that first takes η's
@@ -92,12 +99,10 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
     low[i] = terms[i].is_free(x[i]) ? piece.low : kInfinity;
     high[i] = piece.high;
   }
-  const double w =
-      std::is_same_v<Model, SparseColumns> && anderson_.size() > 0 ? kSparseRelaxation : 1;
   for (Index i = 0; i < size; ++i) {
     if (!everywhere && low[i] == kInfinity) continue;
     const double fitted = model.read(i, image);
-    double change = (slope[i] - fitted) * (w * inverse[i]), next = x[i] + change;
+    double change = (slope[i] - fitted) * inverse[i], next = x[i] + change;
     if (!(next > low[i] && next < high[i])) {
       next = terms[i].minimiser(base[i] + sub.square[i] * x[i] - fitted, inverse[i]);
       change = next - x[i];

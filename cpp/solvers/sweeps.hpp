@@ -5,10 +5,6 @@
 
 namespace boxenet {
 
-// On sparse columns a free coefficient goes only this far towards its minimum. That makes a sweep
-// more nearly symmetric, and saved an eighth of the sweeps on text data. Dense columns lost by it.
-inline constexpr double kSparseRelaxation = 0.8;
-
 struct Sweep {
   double decrease = 0;  // of the objective, at least
   Index free = 0;       // coefficients that are free after it

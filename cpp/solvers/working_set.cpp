@@ -3,37 +3,26 @@
 #include <numeric>
 #include <utility>
 
-#include "design/packing.hpp"
-
 namespace boxenet {
-namespace {
-
-// Below this many  entries, 16-bit copies save less than the extra round that their
-// rounding costs.
-constexpr double kLeastShortEntries = 5e4;
-
-// In passes.
-constexpr double kSmallGather = 0.12;
-
-}  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
-  const Design& design = *matrix.design;
   matrix_ = &matrix;
-  const bool large = design.is_dense() && !is_small() && design.m <= kMostShortRows &&
-                     1.0 * design.m * design.n >= kLeastShortEntries;
-  precision_ = large ? least : Precision::kDouble;
-  whole_ = has_gram_ = false;
+  precision_ = matrix.design->is_worth_shorts() ? least : Precision::kDouble;
+  whole_ = false;
   sub.index.clear();
   columns_.reset();
-  gram_.clear();
-  pivoter.clear();
+  exact_.reset();
+  drop_gram();
 }
 
 void WorkingSet::add(const Indices& columns) {
-  if (!columns_) columns_ = matrix_->design->columns(precision_);
-  if (columns.empty()) return;
+  if (!columns_) {
+    const bool borrows = precision_ == Precision::kShort && matrix_->shadow;
+    columns_ = borrows ? matrix_->shadow->columns(design().threads) : design().columns(precision_);
+  }
+
   columns_->append(columns, matrix_->norms.data());
+  if (exact_) exact_->append(columns, matrix_->norms.data());
   sub.index.insert(sub.index.end(), columns.begin(), columns.end());
   if (sub.size() > kLargestGram) drop_gram();
   if (has_gram_) form_gram();
@@ -41,21 +30,27 @@ void WorkingSet::add(const Indices& columns) {
 
 void WorkingSet::take_all() {
   whole_ = has_gram_ = true;
+  whole_error_ = 0;
   columns_.reset();
+  exact_.reset();
   pivoter.clear();
-  sub.index.resize(matrix_->design->n);
+  sub.index.resize(design().n);
   std::iota(sub.index.begin(), sub.index.end(), 0);
-  if (!matrix_->gram) gram_.take_all(*matrix_->design, precision_, matrix_->norms.data());
+  if (matrix_->gram) return;
+  if (precision_ == Precision::kShort && matrix_->shadow) {
+    whole_error_ = gram_.take_all(*matrix_->shadow, design(), matrix_->norms.data());
+  } else {
+    gram_.take_all(design(), precision_, matrix_->norms.data());
+    if (precision_ == Precision::kShort) whole_error_ = kInfinity;
+  }
 }
 
-void WorkingSet::drop_idle(const Selection& selection) {
-  const auto is_idle = [&](Index j) { return selection.is_idle(j); };
-  // An idle column costs a Gram matrix little, and would be dear to bring back.
-  const Index idle = std::count_if(sub.index.begin(), sub.index.end(), is_idle);
-  if (idle * (has_gram_ ? 3 : 10) < sub.size()) return;
+template <class Test>
+void WorkingSet::drop_if(Test&& leaves) {
   for (Index slot = sub.size() - 1; slot >= 0; --slot) {
-    if (!is_idle(sub.index[slot])) continue;
+    if (!leaves(sub.index[slot])) continue;
     columns_->remove(slot);
+    if (exact_) exact_->remove(slot);
     if (has_gram_) gram_.remove(slot);
     pivoter.forget(slot, sub.size() - 1);
     sub.index[slot] = sub.index.back();
@@ -63,67 +58,11 @@ void WorkingSet::drop_idle(const Selection& selection) {
   }
 }
 
-void WorkingSet::read_exactly(State& state, Index first) const {
-  for (Index slot = first; slot < sub.size(); ++slot) {
-    state.correlation[sub.index[slot]] = columns_->read(slot, state.residual.data());
-  }
-}
-
-void WorkingSet::screened_pass(State& state, const Penalty& penalty) {
-  double *residual = state.residual.data(), *correlation = state.correlation.data();
-  apply_step(state);
-  matrix_->shadow->correlate(residual, correlation);
-  const double error = matrix_->shadow->error() * std::sqrt(state.residual_squared);
-
-  doubts_.resize(state.step.size());
-  for_blocks(length(doubts_), [&](Index first, Index count) {
-    const Penalty::Block terms = penalty.from(first);
-    const double *x = state.x + first, *c = correlation + first, *norms = &matrix_->norms[first];
-    double* doubts = &doubts_[first];
-#pragma omp simd
-    for (Index i = 0; i < count; ++i) {
-      const Interval held = terms[i].balance(x[i]);
-      doubts[i] =
-          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
-    }
-  });
-  for (Index j : sub.index) doubts_[j] = 0;
-  const Indices doubtful = support(doubts_.data(), length(doubts_));
-  if (length(doubtful) > sub.size() + 64) {
-    const Move pass{nullptr, residual, correlation};
-    matrix_->design->advance(&pass, 1);
-  } else {
-    add(doubtful);
-    read_exactly(state, 0);
-  }
-  state.settle(penalty);
-  state.source = State::Source::kShadow;
-}
-
-bool WorkingSet::shrink_to_doubles(State& state) {
-  if (whole_ || precision_ == Precision::kDouble) return false;
-  Indices kept;
-  for (Index slot = 0; slot < sub.size(); ++slot) {
-    if (sub.is_free(slot) || sub.x[slot] != state.x[sub.index[slot]])
-      kept.push_back(sub.index[slot]);
-  }
-  if (design().gather_cost(length(kept)) > kSmallGather * design().pass_cost()) return false;
-  sub.store(state);
-
-  sub.index = kept;
-  raise_precision();
-  apply_step(state);
-  read_exactly(state, 0);
-  return true;
-}
-
-// Moves the state's step, which lies within the set, into its residual.
-void WorkingSet::apply_step(State& state) const {
-  for (Index slot = 0; slot < sub.size(); ++slot) {
-    const double step = std::exchange(state.step[sub.index[slot]], 0.0);
-    if (step != 0) columns_->add(slot, -step, state.residual.data());
-  }
-  state.residual_squared = dot(state.residual.data(), state.residual.data(), design().m);
+void WorkingSet::drop_idle(const Selection& selection) {
+  const auto is_idle = [&](Index j) { return selection.is_idle(j); };
+  // An idle column costs a Gram matrix little, and would be dear to bring back.
+  const Index idle = std::count_if(sub.index.begin(), sub.index.end(), is_idle);
+  if (idle * (has_gram_ ? 3 : 10) >= sub.size()) drop_if(is_idle);
 }
 
 void WorkingSet::form_gram() {
@@ -145,16 +84,45 @@ bool WorkingSet::raise_precision() {
     take_all();
     return true;
   }
-  columns_.reset();
-  gram_.clear();
-  pivoter.clear();
-  add(Indices(std::exchange(sub.index, {})));
+  const bool had_gram = has_gram_;
+  drop_gram();
+  columns_ = std::move(exact_);
+  if (!columns_) add(Indices(std::exchange(sub.index, {})));
+  if (had_gram) form_gram();
   return true;
+}
+
+void WorkingSet::hold_exactly(const State& state) {
+  if (has_exact()) return;
+  drop_if([&](Index j) { return state.x[j] == 0 && state.step[j] == 0; });
+  exact_ = design().columns(Precision::kDouble);
+  exact_->append(sub.index, matrix_->norms.data());
+}
+
+void WorkingSet::read_exactly(State& state, Index first) const {
+  for (Index slot = first; slot < sub.size(); ++slot) {
+    state.correlation[sub.index[slot]] = exact().read(slot, state.residual.data());
+  }
 }
 
 const Curvature& WorkingSet::curvature() const {
   if (has_gram_ && gram_saving() > 0) return gram();
   return *columns_;
+}
+
+// New copies must also fit, with the shadow, in half of the design's size.
+bool WorkingSet::can_screen(const State& state) const {
+  if (!matrix_->shadow || whole_) return false;
+  if (has_exact()) return 3 * sub.size() < design().n;
+  const auto is_used = [&](Index j) { return state.x[j] != 0; };
+  return 5 * std::count_if(sub.index.begin(), sub.index.end(), is_used) < design().n;
+}
+
+// Measured on Gaussian and DCT columns.
+double WorkingSet::noise() const {
+  if (precision() == Precision::kDouble) return 0;
+  const double bands = matrix_->shadow ? std::max(1.0, 1.0 * design().m / kShortBand) : 1;
+  return 0.2 / (bands * kShortNorm * kShortNorm);
 }
 
 double WorkingSet::gram_cost() const {

@@ -9,55 +9,69 @@ namespace boxenet {
 
 class WorkingSet {
  public:
-  // So few columns are always taken all at once, in doubles.
-  static constexpr Index kSmall = 48;
-
   void open(const Matrix& matrix, Precision least);
   void add(const Indices& columns);
   // Takes every column, and forms their Gram matrix straight from the design.
   void take_all();
   void drop_idle(const Selection& selection);
 
-  // The state's pass, from the set's own columns, which must be doubles, and the matrix's shadow.
-  // A column joins the set unless the shadow proves that it adds nothing to the certificate.
-  void screened_pass(State& state, const Penalty& penalty);
-
-  // Replaces rough correlations, from slot `first` on.
-  void read_exactly(State& state, Index first) const;
-
-  // A 16-bit copy's error usually costs one more pass. If the coefficients that have moved or are
-  // free are few, this copies just those in doubles and brings the state up to date on them.
-  bool shrink_to_doubles(State& state);
-
   void form_gram();
   void drop_gram();
   // Holds the same columns in doubles from now on. Says whether they were in 16 bits.
   bool raise_precision();
+  // Keeps exact() beside 16-bit columns from now on. Columns that the state has no use for may
+  // leave.
+  void hold_exactly(const State& state);
+  // Replaces rough correlations from exact(), from slot `first` on.
+  void read_exactly(State& state, Index first) const;
 
+  const Matrix& matrix() const { return *matrix_; }
   const Design& design() const { return *matrix_->design; }
-  bool is_small() const { return design().n <= kSmall; }
+  bool is_small() const { return design().n <= kFewColumns; }
   bool is_whole() const { return whole_; }
   bool has_gram() const { return has_gram_; }
+  bool has_exact() const { return exact_ || precision_ == Precision::kDouble; }
   Precision precision() const { return has_gram_ ? gram().precision() : precision_; }
   const Gram& gram() const { return whole_ && matrix_->gram ? *matrix_->gram : gram_; }
+  const Columns& columns() const { return *columns_; }
+  const Columns& exact() const { return exact_ ? *exact_ : *columns_; }
   const Curvature& curvature() const;
+
+  bool can_estimate() const {
+    return matrix_->shadow && !whole_ && !has_exact() && !sub.penalty.total;
+  }
+  // Whether exact copies of the columns in use, and the shadow, are cheaper to read than the
+  // design.
+  bool can_screen(const State& state) const;
+  // How far the columns that a whole Gram matrix stands for are from the design's, relative to
+  // their norms. It is infinite if that is not known.
+  double whole_error() const { return whole_error_; }
+  // What rounding in its columns typically leaves a free coefficient to gain, as a share of what a
+  // step has gained.
+  double noise() const;
+
   double gram_cost() const;
   // What a Gram matrix saves on each column of a sweep.
   double gram_saving() const {
     return whole_ ? kInfinity : columns_->column_cost() - Gram::column_cost(sub.size());
+  }
+  // Of finding the correlations after a round.
+  double pass_cost() const {
+    return can_estimate() ? matrix_->shadow->pass_cost() : design().pass_cost();
   }
 
   Subproblem sub;
   Pivoter pivoter;
 
  private:
-  void apply_step(State& state) const;
+  template <class Test>
+  void drop_if(Test&& leaves);
 
   const Matrix* matrix_ = nullptr;
-  std::unique_ptr<Columns> columns_;
+  std::unique_ptr<Columns> columns_, exact_;
   Gram gram_;
-  Reals doubts_;
   Precision precision_ = Precision::kShort;
+  double whole_error_ = 0;
   bool whole_ = false, has_gram_ = false;
 };
 

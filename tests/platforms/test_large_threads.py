@@ -14,8 +14,9 @@ from solvers.reference import regression
         ((24_000, 200, 60), lambda A, y, top, **k: be.solve(A, y, l1=0.01 * top, **k)),
         ((600, 8000, 20), lambda A, y, top, **k: be.solve(A, y, l1=0.1 * top, **k)),
         ((600, 8000, 20), lambda A, y, top, **k: be.path(A, y, points=30, ratio=0.2, **k)),
+        ((4000, 2400, 400), lambda A, y, top, **k: be.solve(A.astype("f4"), y, l1=0.1 * top, **k)),
     ],
-    ids=["tall", "wide", "path"],
+    ids=["tall", "wide", "path", "floats"],
 )
 def test_threads_change_no_bit(shape, job, order):
     A, y, top = regression(*shape)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from boxenet import _native
 from boxenet._checks import Floats, real, reals, whole
 from boxenet._machine import require_memory
-from boxenet.solvers._matrix import Matrix, checked_matrix
+from boxenet.solvers._matrix import Matrix, checked_matrix, contiguous
 from boxenet.solvers._problem import (
     ROUNDING,
     Terms,
@@ -118,7 +118,7 @@ def _single_problem(A: Any, y: ArrayLike) -> tuple[Matrix, Floats]:
     matrix, y = checked_matrix(A), reals("y", y)
     if len(matrix.shape) != 2 or y.shape != matrix.shape[:1]:
         raise ValueError(f"a path takes A (m, n) and y (m,), not {matrix.shape} and {y.shape}")
-    return matrix, np.require(y, requirements=("C", "A"))
+    return matrix, contiguous(y)
 
 
 def _weights_per_point(l1_weights: ArrayLike, l1: ArrayLike | None) -> tuple[Floats, Floats]:

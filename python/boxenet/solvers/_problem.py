@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from boxenet import _native
 from boxenet._checks import Floats, box, choice, real, reals, whole
 from boxenet._machine import require_memory, thread_count
-from boxenet.solvers._matrix import Matrix, refuse_range
+from boxenet.solvers._matrix import Matrix, contiguous, refuse_range
 
 METHODS = ("auto", "cd", "admm")
 DEFAULT_MAX_ITER = 100_000
@@ -20,6 +20,8 @@ ROUNDING = 8 * math.ulp(1.0)
 
 # Vectors as long as a row or a column that the core keeps for one right-hand side.
 _VECTORS = 12
+# In bytes: the 16-bit copy that the core makes of a dense matrix.
+_LARGEST_SHADOW = 1e9
 _ONE = np.array(1.0)
 
 
@@ -90,6 +92,8 @@ def allocate_answers(matrix: Matrix, count: int, settings: Settings) -> Floats:
     size = 8 * (count * n + _VECTORS * (m + n) * min(count, settings.threads))
     if METHODS[settings.method] == "admm":
         size += 8 * min(m, n) ** 2 * (1 + min(count, settings.threads))
+    elif matrix.values.ndim > 1 and matrix.values.itemsize == 8 and 2 * m * n <= _LARGEST_SHADOW:
+        size += 2 * m * n * (min(count, settings.threads) if len(matrix.shape) == 3 else 1)
     require_memory(size, f"{count} × {n} answers with method={METHODS[settings.method]!r}")
     return np.zeros((count, n))
 
@@ -97,13 +101,13 @@ def allocate_answers(matrix: Matrix, count: int, settings: Settings) -> Floats:
 def call_core(function: Callable[..., Floats], matrix: Matrix, y: Floats, *rest: Any) -> Floats:
     """Rows of objectives, gaps and iteration counts. The core's first pass also checks A."""
     try:
-        table = function(matrix.core, y, *rest)
+        return function(matrix.core, y, *rest)
     except _native.solvers.OutOfRange as error:
         name = str(error)
-    else:
-        if math.isfinite(table[:2].max()):
-            return table
-        raise ValueError("the objective overflows: rescale the bounds, the penalties or x0")
+    except OverflowError:
+        raise ValueError(
+            "the objective overflows: rescale the bounds, the penalties or x0"
+        ) from None
     refuse_range(name, matrix.values if name == "A" else y)
 
 
@@ -112,7 +116,7 @@ def _per_coefficient(name: str, values: Floats, n: int) -> Floats:
         return values
     if values.shape != (n,):
         raise ValueError(f"{name} has shape {values.shape}, but A has {n} columns")
-    return np.require(values, requirements=("C", "A"))
+    return contiguous(values)
 
 
 def _reachable(total: float, low: Floats, high: Floats) -> float:

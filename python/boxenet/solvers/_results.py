@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boxenet._checks import Floats
+from boxenet._values import Value
 
 
 class ConvergenceWarning(UserWarning):
@@ -15,7 +16,7 @@ class ConvergenceWarning(UserWarning):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Value):
     """The answer of `solve`. With k problems, every field but `x` is an array of length k.
 
     Attributes
@@ -49,7 +50,7 @@ class Solution:
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class Path(Value):
     """The answer of `path`: `Solution`'s fields, with one entry or row of `x` for each point."""
 
     l1: Floats
@@ -69,9 +70,9 @@ class Path:
 
 def outcomes(table: Floats, tol: float, max_iter: int) -> tuple[Floats, Floats, Any, Any]:
     """The core's table as (objective, gap, converged, n_iter), with a warning if any fell short."""
-    objective, gap, n_iter = table
+    objective, gap, n_iter = table[0], table[1], table[2]
     converged = gap <= tol
-    if not converged.all():
+    if np.count_nonzero(converged) < gap.size:
         capped = n_iter[~converged].max() >= max_iter
         share = f" in {np.sum(~converged)} of {gap.size} problems" if gap.size > 1 else ""
         cause = (

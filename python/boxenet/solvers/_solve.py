@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from boxenet import _native
 from boxenet._checks import Floats, real, reals
-from boxenet.solvers._matrix import checked_matrix
+from boxenet.solvers._matrix import checked_matrix, contiguous
 from boxenet.solvers._problem import (
     allocate_answers,
     call_core,
@@ -85,7 +85,7 @@ def solve(
         (rows if start.ndim == 1 else x)[...] = start
     table = call_core(_native.solvers.solve, matrix, sides, rows, l1, l2, terms, settings, None)
     fields = outcomes(table, settings.tol, settings.max_iter)
-    return Solution(x, *((field.item() for field in fields) if y.ndim == 1 else fields))
+    return Solution(x, *(map(np.ndarray.item, fields) if y.ndim == 1 else fields))
 
 
 def _sides(shape: tuple[int, ...], y: Floats) -> Floats:
@@ -97,4 +97,4 @@ def _sides(shape: tuple[int, ...], y: Floats) -> Floats:
         y = y.reshape(shape[0], -1).T
     else:
         raise ValueError(f"y has shape {y.shape}, but A has {shape[0]} rows")
-    return np.require(y, requirements=("C", "A"))
+    return contiguous(y)

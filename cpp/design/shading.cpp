@@ -1,0 +1,256 @@
+#include "design/shading.hpp"
+
+#include "core/kernels.hpp"
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+// Rows that fill a cache line of a packed column, and that fill one 64-bit word of it.
+constexpr Index kLine = 32, kWord = 4;
+#ifdef __BYTE_ORDER__
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first row is in its low bits");
+#endif
+
+// A part takes several times as long as starting a thread.
+constexpr Index kEntriesPerPart = 1 << 19;
+
+// A copy above this size will not stay in cache, so it is written past it. Reading each line in
+// only to overwrite it made the pass half as long again.
+constexpr Index kLeastStreamedBytes = 1 << 20;
+
+// A column is packed again if its guessed scale proves this many times too small.
+constexpr double kMostWaste = 2.5;
+
+template <Index kValue>
+using Constant = std::integral_constant<Index, kValue>;
+
+// A column's norm is known only at its end. So its scale is guessed from a sample of its rows, with
+// a margin for the sample's luck, and the few columns for which that fails are packed again.
+template <class T>
+class Shader {
+ public:
+  Shader(View<const T> a, const Survey& survey, double* scales, View<Short> out, bool streams)
+      : a_(a),
+        m_(a.rows),
+        n_(a.columns),
+        survey_(survey),
+        scales_(scales),
+        out_(out),
+        streams_(streams),
+        means_(n_),
+        band_(n_),
+        peaks_(n_) {
+    for (Index j = 0; j < n_; ++j) means_[j] = a.mean(j);
+    std::fill_n(survey.correlation, n_, 0.0);
+    std::fill_n(survey.squares, n_, 0.0);
+  }
+
+  void run() {
+    guess_scales();
+    for (Index top = 0; top < m_; top += kShortBand) {
+      const Index bottom = std::min(m_, top + kShortBand);
+      a_.transposed ? read_rows(top, bottom) : read_columns(top, bottom);
+      for (Index j = 0; j < n_; ++j) {
+        survey_.squares[j] += band_[j];
+        peaks_[j] = std::max(peaks_[j], band_[j]);
+        band_[j] = 0;
+      }
+    }
+#ifdef __SSE2__
+    _mm_sfence();
+#endif
+    mend_guesses();
+  }
+
+ private:
+  // Columns of a row-major matrix that are turned at once.
+  static constexpr Index kTile = 32;
+
+  // The sample is spread over the rows, in runs that share a cache line.
+  template <class Run>
+  Index sample(Run run) {
+    const Index runs = std::min(m_, std::clamp<Index>(m_ / 32, 16, 256)) / run;
+    for (Index k = 0; k < runs; ++k) {
+      const T* first = &a_(k * m_ / runs, 0);
+      const Index step = run == 1 ? 1 : a_.stride;
+      for (Index j = 0; j < n_; ++j) {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (Index i = 0; i < Index{run}; ++i) sum += std::pow(first[j * step + i] - means_[j], 2);
+        band_[j] += sum;
+      }
+    }
+    return runs * run;
+  }
+
+  void guess_scales() {
+    const double count = a_.transposed ? sample(Constant<1>{}) : sample(Constant<8>{});
+    const double margin = 1 + 5 / std::sqrt(2 * count), share = std::min(m_, kShortBand) / count;
+    for (Index j = 0; j < n_; ++j) {
+      scales_[j] = packing_scale<Short>(margin * std::sqrt(share * band_[j]));
+      band_[j] = 0;
+    }
+  }
+
+  void mend_guesses() {
+    Indices columns;
+    std::vector<double> scales;
+    std::vector<Short*> places;
+    for (Index j = 0; j < n_; ++j) {
+      const double best = packing_scale<Short>(std::sqrt(peaks_[j]));
+      if (scales_[j] <= best && kMostWaste * scales_[j] >= best) continue;
+      columns.push_back(j);
+      scales.push_back(scales_[j] = best);
+      places.push_back(&out_(0, j));
+    }
+    gather(a_, columns.data(), scales.data(), length(columns), places.data(), 1);
+  }
+
+  // Writes two words.
+  EIGEN_ALWAYS_INLINE void write(Short* to, const void* from) const {
+#ifdef __SSE2__
+    if (streams_)
+      return _mm_stream_si128(reinterpret_cast<__m128i*>(to),
+                              _mm_loadu_si128(static_cast<const __m128i*>(from)));
+#endif
+    std::memcpy(to, from, 2 * kWord * sizeof(Short));
+  }
+
+  [[gnu::flatten]] void read_columns(Index top, Index bottom) {
+    in_groups(0, n_, [&](Index first, auto count) {
+      lanes::Pack sums[count()], squares[count()];
+      lanes::unrolled<count()>([&](auto k) { sums[k] = squares[k] = lanes::Pack::Zero(); });
+      const auto read = [&](Index row, auto height) {
+        // Soon after these columns' band come the next ones'.
+        constexpr Index kAhead = 128;
+        const Index ahead =
+            row + kAhead < bottom
+                ? kAhead
+                : count() * a_.stride + std::max(top - row, kAhead - (bottom - top));
+        lanes::unrolled<count()>(
+            [&](auto k) { read_line(row, first + k, height, ahead, sums[k], squares[k]); });
+      };
+      Index row = top;
+      for (; row + kLine <= bottom; row += kLine) read(row, Constant<kLine>{});
+      if (row < bottom) read(row, bottom - row);
+      lanes::unrolled<count()>([&](auto k) {
+        survey_.correlation[first + k] += sums[k].sum();
+        band_[first + k] = squares[k].sum();
+      });
+    });
+  }
+
+  template <class Height>
+  EIGEN_ALWAYS_INLINE void read_line(Index top, Index j, Height height, Index ahead,
+                                     lanes::Pack& sum, lanes::Pack& square) const {
+    const T* column = a_.data + j * a_.stride + top;
+    const double mean = means_[j], scale = scales_[j];
+    const lanes::Pack ones = lanes::Pack::Ones();
+    for (Index i = 0; i < kLine; i += 64 / sizeof(T)) lanes::prefetch(column + i, ahead);
+    lanes::each(0, height, [&](Index at, auto io) {
+      const lanes::Pack entry = io.load(column + at) - mean * io.load(ones.data());
+      sum += entry * io.load(survey_.y + top + at);
+      square += entry * entry;
+    });
+    alignas(64) Short line[kLine] = {};
+    for (Index i = 0; i < height; ++i) line[i] = rounded<Short>((column[i] - mean) * scale);
+    for (Index i = 0; i < kLine; i += 2 * kWord)
+      write(out_.data + j * out_.stride + top + i, line + i);
+  }
+
+  void read_rows(Index top, Index bottom) {
+    for (; top < bottom; top += kLine) {
+      for (Index first = 0; first < n_; first += kTile) read_tile(top, first);
+    }
+  }
+
+  void read_tile(Index top, Index first) {
+    const Index height = std::min(kLine, m_ - top), width = std::min(kTile, n_ - first);
+    const Index ahead = first + kTile < n_ ? kTile : kLine * a_.stride - first;
+    if (height < kLine) std::memset(words_, 0, sizeof(words_));
+    in_groups(0, height, [&](Index row, auto rows) {
+      const T* entries = a_.data + (top + row) * a_.stride + first;
+      for (Index j = 0; j < kTile; j += 8) {
+        for (Index i = 0; i < Index{rows()}; ++i)
+          lanes::prefetch(entries + i * a_.stride, j + ahead);
+        if (j + 8 <= width) {
+          read_patch<rows()>(top, row, first, j, Constant<8>{});
+        } else {
+          read_patch<rows()>(top, row, first, j, width - j);
+        }
+      }
+    });
+    for (Index j = 0; j < width; ++j) {
+      Short* line = out_.data + (first + j) * out_.stride + top;
+      for (Index k = 0; k < kLine / kWord / 2; ++k) write(line + 2 * kWord * k, words_[k][j]);
+    }
+  }
+
+  // Adds kRows × count entries of a tile to the sums, and rounds them into their words.
+  template <Index kRows, class Count>
+  EIGEN_ALWAYS_INLINE void read_patch(Index top, Index row, Index first, Index from, Count count) {
+    const T* entries = a_.data + (top + row) * a_.stride + first;
+    const double *y = survey_.y + top + row, *means = &means_[first], *scales = scales_ + first;
+    double *correlation = survey_.correlation + first, *band = &band_[first];
+    auto* words = words_[row / (2 * kWord)];
+    const Index stride = a_.stride;
+#pragma omp simd
+    for (Index j = from; j < from + count; ++j) {
+      double sum = correlation[j], square = band[j];
+      std::uint64_t low = 0, high = 0;
+#pragma GCC unroll 8
+      for (Index i = 0; i < kRows; ++i) {
+        const double entry = entries[i * stride + j] - means[j];
+        sum += entry * y[i];
+        square += entry * entry;
+        (i < kWord ? low : high) |= (rounded_bits(entry * scales[j]) & 0xffff) << 16 * (i % kWord);
+      }
+      correlation[j] = sum;
+      band[j] = square;
+      if constexpr (kRows == 2 * kWord) {
+        words[j][0] = low;
+        words[j][1] = high;
+      } else {
+        words[j][row / kWord % 2] |= low << 16 * (row % kWord);
+      }
+    }
+  }
+
+  const View<const T> a_;
+  const Index m_, n_;
+  const Survey survey_;
+  double* const scales_;
+  const View<Short> out_;
+  [[maybe_unused]] const bool streams_;
+  Reals means_, band_, peaks_;  // the sums of squares in this band, and in the largest so far
+  alignas(64) std::uint64_t words_[kLine / kWord / 2][kTile][2];
+};
+
+}  // namespace
+
+// No sum crosses a panel of columns, so their number changes no bit.
+template <class T>
+Reals shade(View<const T> a, const Survey& survey, Slab<Short>& packed, int threads) {
+  constexpr Index kWidest = 4096, kStep = 8;
+  const Index m = a.rows, n = a.columns, steps = (n + kStep - 1) / kStep;
+  const Index count = std::max((n + kWidest - 1) / kWidest,
+                               std::min({m * n / kEntriesPerPart, steps, Index{threads}}));
+  const bool streams = Index{sizeof(Short)} * m * n >= kLeastStreamedBytes;
+  Reals scales(n);
+  parallel_for(count, threads, [&](Index part, int) {
+    const Index first = steps * part / count * kStep,
+                width = std::min(n, steps * (part + 1) / count * kStep) - first;
+    Shader<T>(a.block(0, first, m, width),
+              {survey.y, survey.correlation + first, survey.squares + first}, &scales[first],
+              {packed.column(first), m, width, packed.stride()}, streams)
+        .run();
+  });
+  for (double& scale : scales) scale = scale > 0 ? 1 / scale : 0;
+  return scales;
+}
+
+template Reals shade(View<const float>, const Survey&, Slab<Short>&, int);
+template Reals shade(View<const double>, const Survey&, Slab<Short>&, int);
+
+}  // namespace boxenet

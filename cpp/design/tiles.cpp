@@ -1,0 +1,136 @@
+#include "design/tiles.hpp"
+
+#include "core/kernels.hpp"
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+// Threads are started for about a millisecond of work: this many products of doubles.
+constexpr double kProductsForThreads = 2e7;
+
+// A tile's sums stay in registers, and its wide side in the first-level cache.
+constexpr Index kTall = 4, kWide = lanes::kWidth == 8 ? 6 : 3;
+template <class S>
+constexpr Index kDepth = std::is_same_v<S, Short> ? 2 * kShortBand : 512;
+
+using Sums = Eigen::Array<double, kTall, 1>;
+
+#ifdef __AVX512VNNI__
+// The four totals of four vectors. Compilers total each by itself, which took a fifth of a tile.
+EIGEN_ALWAYS_INLINE Sums totals(const __m512i (&sum)[kTall]) {
+  const auto pair = [](__m512i u, __m512i v) {
+    return _mm512_add_epi32(_mm512_unpacklo_epi32(u, v), _mm512_unpackhi_epi32(u, v));
+  };
+  const __m512i u = pair(sum[0], sum[1]), v = pair(sum[2], sum[3]);
+  const __m512i all = _mm512_add_epi32(_mm512_unpacklo_epi64(u, v), _mm512_unpackhi_epi64(u, v));
+  const __m256i half =
+      _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
+  Sums out;
+  _mm256_storeu_pd(out.data(),
+                   _mm256_cvtepi32_pd(_mm_add_epi32(_mm256_castsi256_si128(half),
+                                                    _mm256_extracti128_si256(half, 1))));
+  return out;
+}
+
+// GCC copies every sum twice a step if this is written with the intrinsic.
+EIGEN_ALWAYS_INLINE __m512i add_pairs(__m512i sum, __m512i a, __m512i b) {
+  asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+}
+#endif
+
+template <std::size_t W>
+void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, Sums* out) {
+#ifdef __AVX512VNNI__
+  __m512i sum[W][kTall] = {};
+  for (Index d = 0; d < depth; d += 32) {
+#pragma GCC unroll 24
+    for (std::size_t k = 0; k < W * kTall; ++k) {
+      sum[k / kTall][k % kTall] =
+          add_pairs(sum[k / kTall][k % kTall], _mm512_load_si512(a[k % kTall] + d),
+                    _mm512_load_si512(b[k / kTall] + d));
+    }
+  }
+#pragma GCC unroll 6
+  for (std::size_t j = 0; j < W; ++j) out[j] = totals(sum[j]);
+#else
+  std::int32_t sum[W][kTall] = {};
+  for (Index d = 0; d < depth / 32 * 32; ++d) {
+    for (std::size_t j = 0; j < W; ++j) {
+      for (Index i = 0; i < kTall; ++i) sum[j][i] += a[i][d] * b[j][d];
+    }
+  }
+  for (std::size_t j = 0; j < W; ++j) std::copy_n(sum[j], kTall, out[j].data());
+#endif
+}
+
+void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Sums* out) {
+  using namespace lanes;
+  Pack sum[kWide][kTall];
+  unrolled<kWide * kTall>([&](auto k) { sum[k / kTall][k % kTall] = Pack::Zero(); });
+  for (Index d = 0; d < depth; d += kWidth) {
+    unrolled<kWide * kTall>([&](auto k) {
+      sum[k / kTall][k % kTall] += Whole{}.load(a[k % kTall] + d) * Whole{}.load(b[k / kTall] + d);
+    });
+  }
+  unrolled<kWide * kTall>(
+      [&](auto k) { out[k / kTall][k % kTall] = sum[k / kTall][k % kTall].sum(); });
+}
+
+}  // namespace
+
+// A block of columns stays in the second-level cache.
+template <class S>
+void add_products(const S* const* columns, Index rows, Index first, Index size, Slab<double>& gram,
+                  int threads) {
+  constexpr Index kBlock = 128, kLine = 64 / sizeof(S);
+  for (Index top = 0; top < rows; top += kDepth<S>) {
+    if (top > 0) check_interrupt();
+    const Index depth = std::min(kDepth<S>, padded<S>(rows) - top);
+    const auto line = [&](Index k) { return columns[std::min(k, size - 1)] + top; };
+    if (sizeof(S) / 16.0 * depth * size * (size - first) < kProductsForThreads) threads = 1;
+    parallel_for((size + kBlock - 1) / kBlock, threads, [&](Index block, int) {
+      const Index begin = block * kBlock;
+      for (Index j = std::max(first, begin); j < size; j += kWide) {
+        const auto wide = group_of<kWide>(j, line), next = group_of<kWide>(j + kWide, line);
+        const Index end = std::min({size, begin + kBlock, j + kWide});
+        const Index share = depth * kTall / (end - begin) + kLine;
+        for (Index i = begin, fetched = 0; i < end; i += kTall) {
+          // The next wide side arrives a little with each tile.
+          for (const Index to = std::min(depth, fetched + share); fetched < to; fetched += kLine) {
+            for (const S* coming : next) lanes::prefetch(coming + fetched);
+          }
+          Sums sums[kWide];
+          tile(group_of<kTall>(i, line), wide, depth, sums);
+          // A slab's columns are padded, so a whole tile fits.
+          for (Index b = 0; b < std::min(kWide, size - j); ++b)
+            Sums::Map(&gram(i, j + b)) += sums[b];
+        }
+      }
+    });
+  }
+}
+
+void short_dots(const Short* const* columns, Index count, const Short* v, Index rows, double* out) {
+  const Index depth = padded<Short>(rows);
+  const auto column = [&](Index k) { return columns[std::min(k, count - 1)]; };
+  for (Index k = 0; k < count; k += kTall) {
+    // Once a column's first lines are asked for, the processor fetches the rest by itself.
+    for (const Short* coming : group_of<kTall>(k + 2 * kTall, column)) {
+      for (Index i = 0; i < std::min<Index>(depth, 512); i += 32) lanes::prefetch(coming + i);
+    }
+    Sums sums = Sums::Zero(), part;
+    for (Index top = 0; top < depth; top += kDepth<Short>) {
+      tile(group_of<kTall>(k, [&](Index j) { return column(j) + top; }), Lines<Short, 1>{v + top},
+           std::min(kDepth<Short>, depth - top), &part);
+      sums += part;
+    }
+    std::copy_n(sums.data(), std::min(kTall, count - k), out + k);
+  }
+}
+
+template void add_products(const Short* const*, Index, Index, Index, Slab<double>&, int);
+template void add_products(const double* const*, Index, Index, Index, Slab<double>&, int);
+
+}  // namespace boxenet

@@ -1,0 +1,122 @@
+#include "solvers/shortcuts.hpp"
+
+#include <utility>
+
+namespace boxenet {
+namespace {
+
+// A screen reads the shadow again once the residual's moves have made its error this many times
+// larger.
+constexpr double kMostStaleness = 4;
+
+// The gap also bounds the error in an inferred objective, which a loose tolerance should not
+// coarsen.
+constexpr double kLargestDoubtedGap = 1e-8;
+
+double norm_of(const Reals& v) { return std::sqrt(dot(v.data(), v.data(), length(v))); }
+
+}  // namespace
+
+// With Ã for the set's columns and d for the step, the residual's stand-in moves by u = Ã·d. Each
+// a_jᵀu is then off by at most error·|a_j|·|u|, and u itself by error·Σ|a_j||d_j|.
+bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
+  Subproblem& sub = set.sub;
+  const double error = set.whole_error();
+  // One step's doubt is bounded here, so it must start from none.
+  if (error == kInfinity || (error > 0 && state.source != State::Source::kPass)) return false;
+  if (error > 0) sub.use(set.gram());  // extrapolation has magnified the image's rounding
+  const Iterate at = sub.refresh();
+  if (error == 0 && !state.may_infer(at.residual_squared, tol)) return false;
+  std::copy_n(at.correlation, at.n, state.correlation.begin());
+
+  Doubt doubt;
+  if (error > 0) {
+    double reach = 0;
+    for (Index j = 0; j < at.n; ++j) reach += sub.norm[j] * std::abs(sub.step[j]);
+    // The last term covers the Gram matrix's own rounding, where the step's columns cancel.
+    const double u = std::sqrt(std::abs(dot(sub.step.data(), sub.image.data(), at.n))) +
+                     std::sqrt(at.n * kEpsilon) * reach;
+    doubt = {error * reach, error * u, error * reach * (2 * u + error * reach)};
+  }
+  state.infer(at.residual_squared, penalty, doubt);
+  return error == 0 || state.certificate.gap <= std::min(tol, kLargestDoubtedGap);
+}
+
+void Shortcuts::estimate(WorkingSet& set, State& state) {
+  Subproblem& sub = set.sub;
+  const Iterate at = sub.refresh();
+  const bool has_image = sub.curvature == &set.columns();
+  if (!has_image) sub.image_of_step(set.columns(), image_);
+  scratch_.resize(set.design().n);
+  set.matrix().shadow->correlate((has_image ? sub.image : image_).data(), scratch_.data(),
+                                 set.design().threads);
+  add_line(scratch_.data(), -1, length(scratch_), state.correlation.data());
+
+  double gain = sub.residual_squared - at.residual_squared;
+  for (Index slot = 0; slot < sub.size(); ++slot) {
+    state.correlation[sub.index[slot]] = at.correlation[slot];
+    gain += sub.term(slot).value(sub.x[slot] - sub.step[slot]) - sub.term(slot).value(sub.x[slot]);
+  }
+  state.estimate(at.residual_squared, std::max(0.0, gain));
+}
+
+void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
+  const Shadow& shadow = *set.matrix().shadow;
+  double *residual = state.residual.data(), *correlation = state.correlation.data();
+  error_ += apply_step(set, state);
+  const double fresh_error = shadow.error() * norm_of(state.residual);
+  if (state.source != State::Source::kScreen || error_ > kMostStaleness * fresh_error) {
+    shadow.correlate(residual, correlation, set.design().threads);
+    error_ = fresh_error;
+  }
+  const Indices joining = doubtful(set, state, penalty);
+  if (length(joining) > set.sub.size() + kFewColumns) {
+    const Move pass{nullptr, residual, correlation};
+    set.design().advance(&pass, 1);
+    error_ = 0;
+  } else {
+    set.add(joining);
+    set.read_exactly(state, 0);
+  }
+  state.settle(penalty);
+  state.source = State::Source::kScreen;
+}
+
+// Moves the state's step into its residual, and returns how far that went.
+double Shortcuts::apply_step(WorkingSet& set, State& state) {
+  set.hold_exactly(state);
+  image_ = state.residual;
+  for (Index slot = 0; slot < set.sub.size(); ++slot) {
+    const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
+    if (step != 0) set.exact().add(slot, -step, state.residual.data());
+  }
+  if (state.is_estimate()) {
+    // Coefficients may have moved and left the set since the last pass.
+    const Move rest{state.step.data(), state.residual.data(), nullptr};
+    set.design().advance(&rest, 1);
+  }
+  add_line(state.residual.data(), -1, length(image_), image_.data());
+  return norm_of(image_);
+}
+
+// The outsiders that might want to move.
+Indices Shortcuts::doubtful(const WorkingSet& set, const State& state, const Penalty& penalty) {
+  const double error = error_;
+  scratch_.resize(set.design().n);
+  for_blocks(length(scratch_), [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *x = state.x + first, *c = &state.correlation[first],
+                 *norms = &set.matrix().norms[first];
+    double* doubts = &scratch_[first];
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const Interval held = terms[i].balance(x[i]);
+      doubts[i] =
+          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
+    }
+  });
+  for (Index j : set.sub.index) scratch_[j] = 0;
+  return support(scratch_.data(), length(scratch_));
+}
+
+}  // namespace boxenet

@@ -1,0 +1,30 @@
+// Ways to bring a state's correlations and certificate up to date without a pass over the design.
+#pragma once
+
+#include "solvers/working_set.hpp"
+
+namespace boxenet {
+
+class Shortcuts {
+ public:
+  // From the Gram matrix of a whole set, with a bound on its error. Returns false if a pass is
+  // needed after all, as that error could sway a gap of `tol`.
+  bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
+
+  // From the shadow. It is quick, and certifies nothing. Needs set.can_estimate().
+  void estimate(WorkingSet& set, State& state);
+
+  // From exact copies of the set's columns, and the matrix's shadow. A column joins the set unless
+  // the shadow proves that it adds nothing to the certificate. Needs set.can_screen().
+  void screen(WorkingSet& set, State& state, const Penalty& penalty);
+
+ private:
+  double apply_step(WorkingSet& set, State& state);
+  Indices doubtful(const WorkingSet& set, const State& state, const Penalty& penalty);
+
+  Reals image_, scratch_;
+  // Since the last screen: a bound on the error in each a_jᵀr outside the set, over |a_j|.
+  double error_ = 0;
+};
+
+}  // namespace boxenet

@@ -1,0 +1,117 @@
+"""Dense problems large enough to be steered by a 16-bit copy, against a gap written in NumPy."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import boxenet as be
+from boxenet.solvers import Shifted
+from solvers.reference import Problem, regression
+
+
+def with_spikes(rng, A):
+    """Entries that a sample of the rows will miss, and that would overflow at its scale."""
+    A[rng.integers(len(A), size=A.shape[1]), np.arange(A.shape[1])] *= 300
+    return A
+
+
+# Most of these mislead the guess of a column's scale, or round in step.
+COLUMNS = {
+    "gaussian": lambda rng, A: A,
+    "spikes": with_spikes,
+    "loud first row": lambda rng, A: np.vstack([40 * A[:1], A[1:]]),
+    "loud last rows": lambda rng, A: np.vstack([A[:-9], 40 * A[-9:]]),
+    "signs": lambda rng, A: np.sign(A),
+    "rare ones": lambda rng, A: (A > 2).astype(float),
+    "mixed units": lambda rng, A: A * 10 ** rng.uniform(-1, 1, A.shape[1]),
+    "some zero": lambda rng, A: A * (A[0] > -1),
+    "band": lambda rng, A: scipy.linalg.toeplitz(*(0.5 ** np.arange(k) for k in A.shape)),
+}
+SHAPES = [(131, 1203), (97, 250), (527, 611), (1061, 59), (2570, 123)]
+
+
+def duality_gap(A, y, x, l1, l2, lower, upper):
+    """F(x) less the dual's value at the residual, scaled to be feasible, over F(x)."""
+    r = y - A @ x
+    v = 2 * (A.T @ r)
+    s = min(1, l1 / abs(v).max()) if l2 == 0 and upper == np.inf else 1
+    beyond = np.sign(v) * np.maximum(abs(s * v) - l1, 0)
+    z = np.clip(beyond / max(2 * l2, 1e-300), lower, upper) * (l2 > 0 or upper < np.inf)
+    primal = r @ r + l1 * abs(x).sum() + l2 * x @ x
+    dual = 2 * s * (r @ y) - s * s * (r @ r) - np.sum(s * v * z - l1 * abs(z) - l2 * z * z)
+    return 1 - dual / primal, primal
+
+
+def check(A, y, solution, tol=1e-8, **terms):
+    gap, objective = duality_gap(A, y, solution.x, **terms)
+    assert solution.converged and solution.gap <= tol
+    assert gap <= solution.gap + 1e-11
+    assert solution.objective == pytest.approx(objective, rel=1e-10)
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    kind=st.sampled_from(list(COLUMNS)),
+    shape=st.sampled_from(SHAPES),
+    order=st.sampled_from("CF"),
+    fraction=st.sampled_from([0.3, 0.03, 0.003]),
+    ridge=st.sampled_from([0, 0.05, 5]),
+    box=st.sampled_from([(-np.inf, np.inf), (-0.5, 0.5), (0, 1), (0.01, 1)]),
+)
+def test_the_gap_holds_on_any_columns(seed, kind, shape, order, fraction, ridge, box):
+    rng = np.random.default_rng(seed)
+    A = np.asarray(COLUMNS[kind](rng, rng.standard_normal(shape)), order=order)
+    y = A[:, :12].sum(axis=1)
+    y += 0.3 * y.std() * rng.standard_normal(len(y))
+    l1 = fraction * 2 * abs(A.T @ y).max()
+    terms = dict(l1=l1, l2=ridge * l1, lower=box[0], upper=box[1])
+    check(A, y, be.solve(A, y, **terms), **terms)
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-8, 1e-12])
+@pytest.mark.parametrize("ridge", [0, 1e-3, 0.05, 50])
+def test_a_tall_problem_is_certified_and_reported_truly(ridge, tol):
+    A, y, top = regression(6000, 150, 40, correlation=0.6)
+    terms = dict(l1=0.005 * top, l2=0.005 * top * ridge, lower=-2, upper=2)
+    check(A, y, be.solve(A, y, tol=tol, **terms), tol, **terms)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(131, 1203), (2570, 123)])
+def test_means_are_left_out_of_the_copy(shape, order):
+    A, y, top = regression(*shape, 10)
+    A = np.asarray(A + np.linspace(-2, 2, shape[1]), order=order)
+    terms = dict(l1=0.01 * top, l2=1.0, lower=-1, upper=1)
+    check(A - A.mean(axis=0), y, be.solve(Shifted(A, A.mean(axis=0)), y, **terms), **terms)
+
+
+@pytest.mark.parametrize("max_iter", [1, 3, 7, 12, 20])
+def test_a_solve_cut_short_reports_its_own_numbers(max_iter):
+    A, y, top = regression(300, 2000, 40)
+    terms = dict(l1=0.01 * top, l2=1.0, lower=-1, upper=1)
+    with pytest.warns(be.ConvergenceWarning):
+        solution = be.solve(A, y, max_iter=max_iter, **terms)
+    gap, objective = duality_gap(A, y, solution.x, **terms)
+    assert solution.objective == pytest.approx(objective, rel=1e-12)
+    assert solution.gap == pytest.approx(min(gap, 1), rel=1e-6)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_path_of_floats_is_screened_soundly(order):
+    A, y, _ = regression(270, 3001, 10)
+    A = np.asarray(A, np.float32, order=order)
+    path = be.path(A, y, points=12, ratio=0.1)
+    for l1, x in zip(path.l1, path.x, strict=True):
+        assert Problem(A.astype(float), y, dict(l1=l1)).optimality_error(x) < 1e-7
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("order", "CF")
+def test_the_copy_hides_no_bad_entry(order, bad):
+    A, y, top = regression(131, 1203, 10)
+    A[130, 1202] = bad
+    with pytest.raises(ValueError, match="A contains"):
+        be.solve(np.asarray(A, order=order), y, l1=0.1 * top)
