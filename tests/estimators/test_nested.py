@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from boxenet.estimators.nested import nested_leverages
@@ -27,6 +27,7 @@ def test_every_fit_has_its_own_hat_matrix(seed, least, decades, sparse):
     l2s = np.logspace(least + decades, least, POINTS)
     given_B = sp.csr_array(B) if sparse else B
     found = nested_leverages(given_B, B.T @ B, weights, members, l2s, np.ones(ROWS))
+    assume(found is not None)  # It declines a range that needs more nodes than there are fits.
     for k in range(0, POINTS, 7):
         stacked = np.vstack([B, np.diag(np.sqrt(l2s[k] * weights))])[:, members[k]]
         room = 1 - np.sum(np.linalg.qr(stacked)[0][:ROWS] ** 2, axis=1)

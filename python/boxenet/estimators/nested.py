@@ -105,7 +105,7 @@ def _interpolation(
         for rows in row_blocks(*B.shape)
     )
     allowed = _ERROR * max(1 - highest, _ERROR)
-    count = 1 + int(np.log1p(highest / allowed) / np.arcsinh(np.pi / half))
+    count = 1 + int(np.log1p(4 * highest / allowed) / np.arcsinh(np.pi / half))
     x = chebpts1(count)
     shares = chebvander(t / half - 1, count - 1) @ np.linalg.inv(chebvander(x, count - 1))
     return least + np.expm1(half * (x + 1)) / mu, shares
@@ -120,7 +120,7 @@ def _departures(
     for k in np.flatnonzero(departed.any(axis=1)):
         p = np.count_nonzero(prefixes[k])
         factor = _factor(gram[:p, :p], l2s[k] * weights[:p])
-        units = np.equal.outer(np.arange(p), np.flatnonzero(departed[k]))
+        units = np.equal.outer(np.arange(p), np.flatnonzero(departed[k])).astype(float)
         basis = np.linalg.qr(solve_triangular(factor, units, "T", check_finite=False))[0]
         own = slice(starts[k], starts[k + 1])
         directions[:p, own] = solve_triangular(factor, basis, check_finite=False)
