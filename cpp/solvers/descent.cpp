@@ -104,7 +104,7 @@ bool Descent::is_near_noise(const State& state) const {
 
 void Descent::minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
                        const Forecast* forecast) {
-  set_.sub.load(*matrix_, state, penalty);
+  set_.load(state, penalty);
   const Goal goal{effort,
                   kAim * state.allowed(options.tol),
                   std::max(1.0, state.certificate.bound / selection_.gain()),
@@ -119,7 +119,7 @@ void Descent::minimise(State& state, const Penalty& penalty, const Options& opti
   // The noise of all estimated rounds shows at once, in the next pass.
   expected_gain_ = std::max({kLeastProgress * selection_.gain(), 100 * progress.gain_left,
                              state.is_estimate() ? expected_gain_ : 0});
-  set_.sub.store(state);
+  set_.store(state);
 }
 
 Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
@@ -181,10 +181,10 @@ bool Descent::watch_progress(const State& state) {
 Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast* forecast) {
   const Design& design = *matrix_->design;
   const Indices& members = set_.sub.index;
-  if (selection_.among_free > expected_gain_) set_.raise_precision();
+  if (!state.is_estimate() && selection_.among_free > expected_gain_) set_.raise_precision();
   if (set_.is_whole()) return Effort::kFull;
   if (matrix_->gram || prefers_whole_gram(design, 1) ||
-      is_crowded(design, length(members) + selection_.violators)) {
+      (!state.is_estimate() && is_crowded(design, length(members) + selection_.violators))) {
     set_.take_all();
     return Effort::kFull;
   }

@@ -74,7 +74,8 @@ Index Pivoter::minimise(Subproblem& sub, const Gram& gram, Index most_steps) {
     if (entered)
       batch = 2 * (before - length(members_)) < entered ? 2 * entered : (entered + 1) / 2;
 
-    entered = admit(sub, batch, noise);
+    // The image's rounding grows with the step. At an exact fit, chasing it would feed on itself.
+    entered = admit(sub, batch, std::max(noise, kEpsilon * sub.reach()));
     read_slopes(sub);
     refinements = entered ? 0 : refinements + 1;
     if (!entered && (refinements > kMostRefinements || is_settled(sub, noise))) break;

@@ -1,7 +1,7 @@
 #include "solvers/problem.hpp"
 
 #include <stdexcept>
-#include <string>
+#include <utility>
 
 #include "solvers/total.hpp"
 
@@ -157,12 +157,19 @@ void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {
   recertify(penalty);
 }
 
-void State::estimate(double squared, double gain) {
+void State::estimate(const Reals& image, double saved) {
+  const Design& design = *matrix_->design;
   peak_ = std::max(peak_, size());
-  residual_squared = squared;
+  if (!is_estimate()) estimated_residual = residual;
+  double* q = estimated_residual.data();
+  add_line(image.data(), -1, design.m, q);
+  matrix_->shadow->correlate(q, correlation.data(), design.threads);
+
+  const double before = std::exchange(residual_squared, dot(q, q, design.m));
+  const double gain = std::max(0.0, before - residual_squared + saved);
   estimated_gain += gain;
-  source = Source::kEstimate;
   certificate = {certificate.objective - gain, kInfinity, kInfinity};
+  source = Source::kEstimate;
   needs_pass = false;
 }
 

@@ -60,8 +60,9 @@ class State {
   // Certifies x from the correlations of a vector q that stands for the residual, and leaves the
   // step for a later pass. `squared` is |q|².
   void infer(double squared, const Penalty& penalty, const Doubt& errors);
-  // The same for correlations that only steer, after a step that gained about this much.
-  void estimate(double squared, double gain);
+  // Finds correlations that only steer, from the shadow, after a step with this rough image that
+  // saved this much of the penalty.
+  void estimate(const Reals& image, double saved);
   // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
   bool may_infer(double squared, double tol) const;
   void recertify(const Penalty& penalty);
@@ -94,6 +95,7 @@ class State {
   // working set. With kGram and kEstimate the residual is out of date.
   enum class Source { kPass, kScreen, kGram, kEstimate } source = Source::kPass;
   Doubt doubt;
+  Reals estimated_residual;
   double estimated_gain = 0;  // the fall in the objective since the last pass
   bool needs_pass = false;    // the correlations and the certificate are out of date
   bool stalled = false;       // rounding allows no more progress

@@ -51,7 +51,8 @@ double Ray::descend(Subproblem& sub) {
   for (Index i = 0; strays > 0 && i < size; ++i) {
     if (next[i] != 0) set(sub, i, 0);
   }
-  const double rate = slope(sub), length_ = rate / curvature(sub);
+  const double least = sub.least_curvature * weighted_square(sub.square.data(), step, size);
+  const double rate = slope(sub), length_ = rate / std::max(curvature(sub), least);
   if (!std::isfinite(length_) || !(rate * length_ > 0)) return 0;
   scale(length_);
   // Extrapolation magnifies rounding, which must not leak out of the total.

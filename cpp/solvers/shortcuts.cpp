@@ -31,8 +31,7 @@ bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, dou
 
   Doubt doubt;
   if (error > 0) {
-    double reach = 0;
-    for (Index j = 0; j < at.n; ++j) reach += sub.norm[j] * std::abs(sub.step[j]);
+    const double reach = sub.reach();
     // The last term covers the Gram matrix's own rounding, where the step's columns cancel.
     const double u = std::sqrt(std::abs(dot(sub.step.data(), sub.image.data(), at.n))) +
                      std::sqrt(at.n * kEpsilon) * reach;
@@ -43,21 +42,14 @@ bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, dou
 }
 
 void Shortcuts::estimate(WorkingSet& set, State& state) {
-  Subproblem& sub = set.sub;
-  const Iterate at = sub.refresh();
+  const Subproblem& sub = set.sub;
   const bool has_image = sub.curvature == &set.columns();
   if (!has_image) sub.image_of_step(set.columns(), image_);
-  scratch_.resize(set.design().n);
-  set.matrix().shadow->correlate((has_image ? sub.image : image_).data(), scratch_.data(),
-                                 set.design().threads);
-  add_line(scratch_.data(), -1, length(scratch_), state.correlation.data());
-
-  double gain = sub.residual_squared - at.residual_squared;
+  double saved = 0;
   for (Index slot = 0; slot < sub.size(); ++slot) {
-    state.correlation[sub.index[slot]] = at.correlation[slot];
-    gain += sub.term(slot).value(sub.x[slot] - sub.step[slot]) - sub.term(slot).value(sub.x[slot]);
+    saved += sub.term(slot).value(sub.x[slot] - sub.step[slot]) - sub.term(slot).value(sub.x[slot]);
   }
-  state.estimate(at.residual_squared, std::max(0.0, gain));
+  state.estimate(has_image ? sub.image : image_, saved);
 }
 
 void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {

@@ -56,6 +56,11 @@ void Subproblem::image_of_step(const Curvature& model, Reals& out) const {
   }
 }
 
+double Subproblem::reach() const {
+  const auto entries = [&](const Reals& v) { return Eigen::ArrayXd::Map(v.data(), size()); };
+  return (entries(norm) * entries(step).abs()).sum();
+}
+
 void Subproblem::move_to(const double* next, const double* change) {
   for (Index i = 0; i < size(); ++i) step[i] += next[i] - x[i];
   std::copy_n(next, size(), x.begin());

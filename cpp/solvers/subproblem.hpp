@@ -23,6 +23,7 @@ struct Subproblem {
   Terms terms() const { return {l1.data(), l2.data(), lower.data(), upper.data()}; }
   Term term(Index i) const { return terms()[i]; }
   Index count_free() const { return penalty.count_free(x.data(), size()); }
+  double reach() const;  // Σ|a_j||step_j|
   bool is_free(Index i) const { return term(i).is_free(x[i]); }
   double correlation(Index i) const { return base[i] - curvature->read(i, image.data()); }
   // `change` is the image of next - x.
@@ -42,7 +43,8 @@ struct Subproblem {
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step
   double multiplier = 0;
-  double shared_square = 0;  // as in Matrix
+  double least_curvature = 0;  // that the columns resolve, as a share of Σ|a_j|²p_j²
+  double shared_square = 0;    // as in Matrix
 };
 
 }  // namespace boxenet

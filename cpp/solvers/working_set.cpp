@@ -4,6 +4,13 @@
 #include <utility>
 
 namespace boxenet {
+namespace {
+
+// Along a direction that is flatter than this, the slope that 16-bit columns show may be their own
+// rounding. Extrapolating it took an exact fit to 1e18.
+constexpr double kLeastShortCurvature = 1e-5;
+
+}  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
   matrix_ = &matrix;
@@ -89,7 +96,28 @@ bool WorkingSet::raise_precision() {
   columns_ = std::move(exact_);
   if (!columns_) add(Indices(std::exchange(sub.index, {})));
   if (had_gram) form_gram();
+  match_estimate();
   return true;
+}
+
+void WorkingSet::load(const State& state, const Penalty& penalty) {
+  sub.load(*matrix_, state, penalty);
+  sub.least_curvature = precision() == Precision::kShort ? kLeastShortCurvature : 0;
+  estimated_residual_ = state.is_estimate() ? state.estimated_residual.data() : nullptr;
+  match_estimate();
+}
+
+void WorkingSet::store(State& state) {
+  sub.store(state);
+  estimated_residual_ = nullptr;
+}
+
+// Rough correlations are those of no residual. On dependent columns the subproblem would then have
+// no minimum, and its steps would run away.
+void WorkingSet::match_estimate() {
+  for (Index slot = 0; estimated_residual_ && slot < sub.size(); ++slot) {
+    sub.base[slot] = columns_->read(slot, estimated_residual_);
+  }
 }
 
 void WorkingSet::hold_exactly(const State& state) {

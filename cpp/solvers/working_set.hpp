@@ -24,6 +24,9 @@ class WorkingSet {
   void hold_exactly(const State& state);
   // Replaces rough correlations from exact(), from slot `first` on.
   void read_exactly(State& state, Index first) const;
+  // The subproblem, from the state and back.
+  void load(const State& state, const Penalty& penalty);
+  void store(State& state);
 
   const Matrix& matrix() const { return *matrix_; }
   const Design& design() const { return *matrix_->design; }
@@ -66,8 +69,10 @@ class WorkingSet {
  private:
   template <class Test>
   void drop_if(Test&& leaves);
+  void match_estimate();
 
   const Matrix* matrix_ = nullptr;
+  const double* estimated_residual_ = nullptr;  // of the loaded state, if it is an estimate
   std::unique_ptr<Columns> columns_, exact_;
   Gram gram_;
   Precision precision_ = Precision::kShort;

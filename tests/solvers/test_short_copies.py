@@ -71,6 +71,24 @@ def test_the_gap_holds_on_any_columns(seed, kind, shape, order, fraction, ridge,
     check(A, y, be.solve(A, y, **terms), **terms)
 
 
+@pytest.mark.parametrize("kind", ["gaussian", "units", "positive"])
+def test_exact_fits_do_not_run_away_along_the_rounding(kind):
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        A, keywords = rng.standard_normal((110, 1600)), {}
+        if kind == "units":
+            A *= 10 ** rng.uniform(-3, 3, 1600)
+        if kind == "positive":
+            A, lower = abs(A) + 3, rng.choice([-np.inf, -1, 0, 0.2], 1600)
+            keywords = dict(lower=lower, upper=np.maximum(lower, rng.choice([np.inf, 1, 0], 1600)))
+        y = A[:, :100] @ rng.random(100) + rng.standard_normal(110)
+        if kind == "units":
+            keywords = dict(l1=0.02 * abs(A.T @ y).max(), l1_weights=rng.random(1600) < 0.8)
+        solution = be.solve(A, y, **keywords)
+        assert solution.converged
+        assert np.linalg.norm(y - A @ solution.x) < 1e-6 * np.linalg.norm(y)
+
+
 @pytest.mark.parametrize("tol", [1e-2, 1e-8, 1e-12])
 @pytest.mark.parametrize("ridge", [0, 1e-3, 0.05, 50])
 def test_a_tall_problem_is_certified_and_reported_truly(ridge, tol):
