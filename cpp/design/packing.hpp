@@ -17,7 +17,10 @@ namespace boxenet {
 
 using Short = std::int16_t;
 inline constexpr double kShortNorm = 32000;
-inline constexpr Index kShortBand = 512;
+
+// Each span of rows holds two bands: the first halves of its cache lines, and the second halves.
+// So each half of a 512-bit sum can take in two spans.
+inline constexpr Index kShortSpan = 1024, kShortBand = kShortSpan / 2;
 
 // What a column is multiplied by when it is packed, if no band's norm is above `norm`.
 template <class S>

@@ -19,8 +19,12 @@ constexpr Index kEntriesPerPart = 1 << 19;
 // only to overwrite it made the pass half as long again.
 constexpr Index kLeastStreamedBytes = 1 << 20;
 
-// A column is packed again if its guessed scale proves this many times too small.
-constexpr double kMostWaste = 2.5;
+// The margin of a guessed norm, in its standard deviations for Gaussian entries.
+constexpr double kDeviations = 6;
+
+// A column is packed again if its guessed scale proves this many times too small, beyond the
+// margin.
+constexpr double kMostWaste = 2;
 
 template <Index kValue>
 using Constant = std::integral_constant<Index, kValue>;
@@ -39,35 +43,38 @@ class Shader {
         out_(out),
         streams_(streams),
         means_(n_),
-        band_(n_),
-        peaks_(n_) {
+        peaks_(n_),
+        bands_{peaks_, peaks_} {
     for (Index j = 0; j < n_; ++j) means_[j] = a.mean(j);
     std::fill_n(survey.correlation, n_, 0.0);
     std::fill_n(survey.squares, n_, 0.0);
   }
 
   void run() {
-    guess_scales();
-    for (Index top = 0; top < m_; top += kShortBand) {
-      const Index bottom = std::min(m_, top + kShortBand);
+    const double margin = guess_scales();
+    for (Index top = 0; top < m_; top += kShortSpan) {
+      const Index bottom = std::min(m_, top + kShortSpan);
       a_.transposed ? read_rows(top, bottom) : read_columns(top, bottom);
-      for (Index j = 0; j < n_; ++j) {
-        survey_.squares[j] += band_[j];
-        peaks_[j] = std::max(peaks_[j], band_[j]);
-        band_[j] = 0;
+      for (Reals& band : bands_) {
+        for (Index j = 0; j < n_; ++j) {
+          survey_.squares[j] += band[j];
+          peaks_[j] = std::max(peaks_[j], band[j]);
+          band[j] = 0;
+        }
       }
     }
 #ifdef __SSE2__
     _mm_sfence();
 #endif
-    mend_guesses();
+    mend_guesses(kMostWaste * margin);
   }
 
  private:
-  // Columns of a row-major matrix that are turned at once.
-  static constexpr Index kTile = 32;
+  // Columns of a row-major matrix that are turned at once. Of 16 to 256, this was quickest.
+  static constexpr Index kTile = 64;
 
-  // The sample is spread over the rows, in runs that share a cache line.
+  // Sums a sample of squares into scales_. It is spread over the rows, in runs that share a cache
+  // line.
   template <class Run>
   Index sample(Run run) {
     const Index runs = std::min(m_, std::clamp<Index>(m_ / 32, 16, 256)) / run;
@@ -78,28 +85,31 @@ class Shader {
         double sum = 0;
 #pragma omp simd reduction(+ : sum)
         for (Index i = 0; i < Index{run}; ++i) sum += std::pow(first[j * step + i] - means_[j], 2);
-        band_[j] += sum;
+        scales_[j] += sum;
       }
     }
     return runs * run;
   }
 
-  void guess_scales() {
+  // Returns the margin.
+  double guess_scales() {
+    std::fill_n(scales_, n_, 0.0);
     const double count = a_.transposed ? sample(Constant<1>{}) : sample(Constant<8>{});
-    const double margin = 1 + 5 / std::sqrt(2 * count), share = std::min(m_, kShortBand) / count;
+    const double band = std::min(m_ / 2 + kLine / 4, kShortBand),
+                 margin = 1 + kDeviations / std::sqrt(2 * count);
     for (Index j = 0; j < n_; ++j) {
-      scales_[j] = packing_scale<Short>(margin * std::sqrt(share * band_[j]));
-      band_[j] = 0;
+      scales_[j] = packing_scale<Short>(margin * std::sqrt(band / count * scales_[j]));
     }
+    return margin;
   }
 
-  void mend_guesses() {
+  void mend_guesses(double most_waste) {
     Indices columns;
     std::vector<double> scales;
     std::vector<Short*> places;
     for (Index j = 0; j < n_; ++j) {
       const double best = packing_scale<Short>(std::sqrt(peaks_[j]));
-      if (scales_[j] <= best && kMostWaste * scales_[j] >= best) continue;
+      if (scales_[j] <= best && most_waste * scales_[j] >= best) continue;
       columns.push_back(j);
       scales.push_back(scales_[j] = best);
       places.push_back(&out_(0, j));
@@ -119,8 +129,9 @@ class Shader {
 
   [[gnu::flatten]] void read_columns(Index top, Index bottom) {
     in_groups(0, n_, [&](Index first, auto count) {
-      lanes::Pack sums[count()], squares[count()];
-      lanes::unrolled<count()>([&](auto k) { sums[k] = squares[k] = lanes::Pack::Zero(); });
+      lanes::Pack sums[count()], squares[count()][2];
+      lanes::unrolled<count()>(
+          [&](auto k) { sums[k] = squares[k][0] = squares[k][1] = lanes::Pack::Zero(); });
       const auto read = [&](Index row, auto height) {
         // Soon after these columns' band come the next ones'.
         constexpr Index kAhead = 128;
@@ -136,22 +147,25 @@ class Shader {
       if (row < bottom) read(row, bottom - row);
       lanes::unrolled<count()>([&](auto k) {
         survey_.correlation[first + k] += sums[k].sum();
-        band_[first + k] = squares[k].sum();
+        for (int half : {0, 1}) bands_[half][first + k] = squares[k][half].sum();
       });
     });
   }
 
   template <class Height>
   EIGEN_ALWAYS_INLINE void read_line(Index top, Index j, Height height, Index ahead,
-                                     lanes::Pack& sum, lanes::Pack& square) const {
+                                     lanes::Pack& sum, lanes::Pack (&squares)[2]) const {
     const T* column = a_.data + j * a_.stride + top;
     const double mean = means_[j], scale = scales_[j];
     const lanes::Pack ones = lanes::Pack::Ones();
     for (Index i = 0; i < kLine; i += 64 / sizeof(T)) lanes::prefetch(column + i, ahead);
-    lanes::each(0, height, [&](Index at, auto io) {
-      const lanes::Pack entry = io.load(column + at) - mean * io.load(ones.data());
-      sum += entry * io.load(survey_.y + top + at);
-      square += entry * entry;
+    lanes::unrolled<2>([&](auto half) {
+      lanes::each(half * kLine / 2, std::min<Index>(height, (half + 1) * kLine / 2),
+                  [&](Index at, auto io) {
+                    const lanes::Pack entry = io.load(column + at) - mean * io.load(ones.data());
+                    sum += entry * io.load(survey_.y + top + at);
+                    squares[half] += entry * entry;
+                  });
     });
     alignas(64) Short line[kLine] = {};
     for (Index i = 0; i < height; ++i) line[i] = rounded<Short>((column[i] - mean) * scale);
@@ -192,7 +206,7 @@ class Shader {
   EIGEN_ALWAYS_INLINE void read_patch(Index top, Index row, Index first, Index from, Count count) {
     const T* entries = a_.data + (top + row) * a_.stride + first;
     const double *y = survey_.y + top + row, *means = &means_[first], *scales = scales_ + first;
-    double *correlation = survey_.correlation + first, *band = &band_[first];
+    double *correlation = survey_.correlation + first, *band = &bands_[row / (kLine / 2)][first];
     auto* words = words_[row / (2 * kWord)];
     const Index stride = a_.stride;
 #pragma omp simd
@@ -223,7 +237,8 @@ class Shader {
   double* const scales_;
   const View<Short> out_;
   [[maybe_unused]] const bool streams_;
-  Reals means_, band_, peaks_;  // the sums of squares in this band, and in the largest so far
+  Reals means_, peaks_,
+      bands_[2];  // sums of squares: in the largest band so far, and in this span's
   alignas(64) std::uint64_t words_[kLine / kWord / 2][kTile][2];
 };
 

@@ -11,8 +11,13 @@ constexpr double kProductsForThreads = 2e7;
 
 // A tile's sums stay in registers, and its wide side in the first-level cache.
 constexpr Index kTall = 4, kWide = lanes::kWidth == 8 ? 6 : 3;
+#ifdef __AVX512VNNI__
+constexpr Index kShortDepth = 2 * kShortSpan;
+#else
+constexpr Index kShortDepth = kShortSpan;
+#endif
 template <class S>
-constexpr Index kDepth = std::is_same_v<S, Short> ? 2 * kShortBand : 512;
+constexpr Index kDepth = std::is_same_v<S, Short> ? kShortDepth : 512;
 
 using Sums = Eigen::Array<double, kTall, 1>;
 
@@ -24,12 +29,13 @@ EIGEN_ALWAYS_INLINE Sums totals(const __m512i (&sum)[kTall]) {
   };
   const __m512i u = pair(sum[0], sum[1]), v = pair(sum[2], sum[3]);
   const __m512i all = _mm512_add_epi32(_mm512_unpacklo_epi64(u, v), _mm512_unpackhi_epi64(u, v));
-  const __m256i half =
-      _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
+  const auto half = [](__m256i quarters) {
+    return _mm256_cvtepi32_pd(
+        _mm_add_epi32(_mm256_castsi256_si128(quarters), _mm256_extracti128_si256(quarters, 1)));
+  };
   Sums out;
-  _mm256_storeu_pd(out.data(),
-                   _mm256_cvtepi32_pd(_mm_add_epi32(_mm256_castsi256_si128(half),
-                                                    _mm256_extracti128_si256(half, 1))));
+  _mm256_storeu_pd(out.data(), _mm256_add_pd(half(_mm512_castsi512_si256(all)),
+                                             half(_mm512_extracti64x4_epi64(all, 1))));
   return out;
 }
 

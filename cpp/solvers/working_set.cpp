@@ -149,7 +149,7 @@ bool WorkingSet::can_screen(const State& state) const {
 // Measured on Gaussian and DCT columns.
 double WorkingSet::noise() const {
   if (precision() == Precision::kDouble) return 0;
-  const double bands = matrix_->shadow ? std::max(1.0, 1.0 * design().m / kShortBand) : 1;
+  const double bands = matrix_->shadow ? std::max(2.0, 1.0 * design().m / kShortBand) : 1;
   return 0.2 / (bands * kShortNorm * kShortNorm);
 }
 
