@@ -22,7 +22,7 @@ constexpr double kLargestShadow = 1e9;
 // A step on under one column in this many is applied entry by entry.
 constexpr Index kScattered = 16;
 
-// A band of rows should fit in the second-level cache twice, and be read in runs of several lines.
+// A band of rows should fit in the second-level cache twice or more, and be read in runs of several lines.
 constexpr Index kCachedEntries = 1 << 16, kLeastBand = 64;
 
 // How many entries ahead a stream is fetched.
@@ -132,7 +132,7 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
 // The same for a column-major matrix that is narrow enough for a band of rows to stay in cache.
 template <class T>
 void DenseDesign<T>::pass_by_bands(const Move& move, const Indices& moved) const {
-  const Index band = kCachedEntries / n / 8 * 8;
+  const Index band = std::max(kLeastBand, kCachedEntries / 2 / n / 8 * 8);
   sum_over_rows(move.correlation, nullptr, [&](Index first, Index last, double* sums, double*) {
     for (Index top = first; top < last; top += band) {
       const Index height = std::min(band, last - top);

@@ -24,7 +24,7 @@ class Gram final : public Curvature {
     return dot(p, q_image, size_);
   }
   double column_cost() const override { return column_cost(size_); }
-  static double column_cost(Index size) { return 14 + size * (size < 400 ? 0.2 : 0.45); }
+  static double column_cost(Index size) { return 14 + size * (size < 400 ? 0.1 : 0.35); }
 
   void take_all(const Design& design, Precision precision, const double* norms) {
     design.column_gram(precision, norms, entries_);
