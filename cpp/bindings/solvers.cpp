@@ -60,10 +60,10 @@ Penalty penalty_of(double l1, double l2, const py::tuple& terms) {
   return {l1, l2, field(0), field(1), field(2), field(3), total};
 }
 
-// (tol, max_iter, method, threads)
+// (tol, max_iter, method, threads, spare_share)
 Options options_of(const py::tuple& settings) {
   return {settings[0].cast<double>(), settings[1].cast<Index>(),
-          static_cast<Method>(settings[2].cast<int>())};
+          static_cast<Method>(settings[2].cast<int>()), settings[4].cast<double>()};
 }
 
 // Rows of objectives, gaps and iteration counts.

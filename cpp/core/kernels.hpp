@@ -90,6 +90,13 @@ inline void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] Index ahea
 #endif
 }
 
+// In entries, between any two allocations.
+template <class T>
+Index distance(const T* from, const T* to) {
+  return (reinterpret_cast<std::intptr_t>(to) - reinterpret_cast<std::intptr_t>(from)) /
+         Index{sizeof(T)};
+}
+
 template <class Body, std::size_t... kEach>
 EIGEN_ALWAYS_INLINE void unrolled(Body&& body, std::index_sequence<kEach...>) {
   (body(std::integral_constant<Index, kEach>{}), ...);

@@ -16,13 +16,11 @@ constexpr Index kEntriesPerPart = 1 << 19, kMostParts = 16;
 // The processor fetches lines of this length ahead by itself.
 constexpr Index kLongLine = 2048;
 
-// In bytes. A matrix that nearly fills the memory must still be solved.
-constexpr double kLargestShadow = 1e9;
-
 // A step on under one column in this many is applied entry by entry.
 constexpr Index kScattered = 16;
 
-// A band of rows should fit in the second-level cache twice or more, and be read in runs of several lines.
+// A band of rows should fit in the second-level cache twice or more, and be read in runs of several
+// lines.
 constexpr Index kCachedEntries = 1 << 16, kLeastBand = 64;
 
 // How many entries ahead a stream is fetched.
@@ -260,9 +258,7 @@ void DenseDesign<T>::row_gram(const double* scales, Slab<double>& gram) const {
 
 template <class T>
 std::shared_ptr<Shadow> DenseDesign<T>::shade(const Survey& survey, double share) const {
-  if (!is_worth_shorts() ||
-      Shadow::bytes(m, n) > std::min(kLargestShadow, share * m * n * sizeof(T)))
-    return nullptr;
+  if (!is_worth_shorts() || Shadow::bytes(m, n) > share * m * n * sizeof(T)) return nullptr;
   return std::make_shared<Shadow>(a_, survey, threads);
 }
 

@@ -19,7 +19,7 @@ class Packed : public Columns {
   Index image_size() const override { return rows_; }
   void add(Index slot, double amount, double* image) const override {
     add_lines<false, true>(Lines<S, 1>{column(slot)}, {amount * units_[slot]}, rows_, image,
-                           nullptr, column_after(slot) - column(slot));
+                           nullptr, lanes::distance(column(slot), column_after(slot)));
   }
   double read(Index slot, const double* image) const override {
     return units_[slot] * dot(column(slot), image, rows_);

@@ -77,7 +77,8 @@ class Shader {
   // line.
   template <class Run>
   Index sample(Run run) {
-    const Index runs = std::min(m_, std::clamp<Index>(static_cast<Index>(1.3 * std::sqrt(m_)), 16, 256)) / run;
+    const Index runs =
+        std::min(m_, std::clamp<Index>(static_cast<Index>(1.3 * std::sqrt(m_)), 16, 256)) / run;
     for (Index k = 0; k < runs; ++k) {
       const T* first = &a_(k * m_ / runs, 0);
       const Index step = run == 1 ? 1 : a_.stride;

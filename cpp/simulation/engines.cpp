@@ -25,7 +25,9 @@ bool has_run_away(const Setting& setting, const double* x, double y_norm) {
 }
 
 Report solve_dense(const Design& design, const double* y, const Setting& setting, double* x) {
-  const Outcome out = solve(design, y, setting.penalty(), Options{setting.tol}, x);
+  Options options{setting.tol};
+  options.spare_share = 0;  // a trial's memory is reckoned without a shadow
+  const Outcome out = solve(design, y, setting.penalty(), options, x);
   return {out.gap, out.objective / dot(y, y, setting.m), 0, true};
 }
 

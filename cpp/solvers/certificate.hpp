@@ -33,9 +33,10 @@ struct Certificate {
   double objective;  // F(x)
   double gap;        // relative
   double bound;      // on F(x) - F*
+  double scale = 1;  // s
 };
 
-// `column_norms` only sizes the rounding error of a_jᵀr, so rough values will do.
+// `column_norms` sizes the errors in a_jᵀr. Unless they are in doubt, rough values will do.
 Certificate certify(const Iterate& at, const Penalty& penalty, const Field& column_norms);
 
 // The ν that comes nearest to making x optimal under Σx = total; 0 without that constraint.

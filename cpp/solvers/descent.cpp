@@ -8,6 +8,9 @@ namespace {
 // A round aims a little below the tolerance, as coefficients outside the set add to the gap.
 constexpr double kAim = 0.7;
 
+// A 16-bit Gram matrix's own doubt takes up to half of the tolerance, and they add as square roots.
+constexpr double kDoubtedAim = 0.02;
+
 // After this many rounds without progress, a 16-bit copy is made again in doubles.
 constexpr int kIdleRoundsForDoubles = 2;
 
@@ -65,7 +68,8 @@ void Descent::open(const Matrix& matrix, Precision least) {
 
 void Descent::renew() {
   expected_gain_ = kInfinity;
-  stagnation_ = {};
+  stagnation_ = estimates_ = {};
+  best_.reset();
   may_use_dual_ = true;
 }
 
@@ -86,7 +90,7 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   if (wants_dual_ && may_use_dual_) return solve_dual(state, penalty, options);
   const bool goes_on = watch_progress(state);
   state.stalled = !goes_on && !state.is_estimate();
-  if (state.stalled) return;
+  if (state.stalled) return best_->restore(state, penalty, options);
 
   selection_.rank(*matrix_, state, forecast ? forecast->correlation : state.correlation.data(),
                   penalty, set_.sub.index);
@@ -99,20 +103,21 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
 
 bool Descent::is_near_noise(const State& state) const {
   return selection_.gain() <=
-         kLeastGainOverNoise * set_.sub.size() * set_.noise() * state.estimated_gain;
+         kLeastGainOverNoise * set_.sub.size() * set_.noise() * state.estimated_size;
 }
 
 void Descent::minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
                        const Forecast* forecast) {
   set_.load(state, penalty);
-  const Goal goal{effort,
-                  kAim * state.allowed(options.tol),
-                  std::max(1.0, state.certificate.bound / selection_.gain()),
-                  selection_.violators,
-                  options.max_iter - state.n_iter,
-                  state.estimated_gain,
-                  may_use_dual_,
-                  forecast ? forecast->direction : nullptr};
+  const Goal goal{
+      effort,
+      (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * state.allowed(options.tol),
+      std::max(1.0, state.certificate.bound / selection_.gain()),
+      selection_.violators,
+      options.max_iter - state.n_iter,
+      state.estimated_size,
+      may_use_dual_,
+      forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
   wants_dual_ = progress.wants_dual;
@@ -173,6 +178,9 @@ void Descent::solve_dual(State& state, const Penalty& penalty, const Options& op
 
 // Says whether another round is worth trying.
 bool Descent::watch_progress(const State& state) {
+  if (state.is_estimate()) return estimates_.watch(state.certificate) < kIdleRoundsForDoubles;
+  if (!best_) best_.emplace(state);
+  best_->watch(state);
   const int idle = stagnation_.watch(state.certificate);
   if (idle >= kIdleRoundsForDoubles && set_.raise_precision()) stagnation_ = {};
   return idle < Stagnation::kHopeless;

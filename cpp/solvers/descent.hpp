@@ -52,7 +52,8 @@ class Descent {
   Shortcuts shortcuts_;
   DualNewton dual_;
   bool may_use_dual_ = false, wants_dual_ = false, looking_ahead_ = false;
-  Stagnation stagnation_;
+  Stagnation stagnation_, estimates_;
+  std::optional<Best> best_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.
   double expected_gain_ = kInfinity;
 };

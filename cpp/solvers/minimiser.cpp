@@ -139,7 +139,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
 
     // Stopping early means another pass, so sweeps go on while they have cost less than one.
     const bool may_stop = rough || pace.spent > set.pass_cost();
-    const double noise = kNoiseShare * sweep.free * set.noise() * (goal.gained + pace.gained);
+    const double noise =
+        kNoiseShare * sweep.free * set.noise() * (goal.estimated_size + pace.gained);
     const double enough = std::max(
         {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
     const bool spent = pace.last <= enough, near = pace.next() * looseness <= goal.bound;

@@ -13,11 +13,11 @@ enum class Effort { kRough, kFair, kFull };
 
 struct Goal {
   Effort effort;
-  double bound;      // on the subproblem's distance from its minimum
-  double looseness;  // the certificate's bound over a sweep's decrease
-  Index changes;     // coefficients that are expected to become free
-  Index steps;       // at most
-  double gained;     // by the rounds since the last pass
+  double bound;           // on the subproblem's distance from its minimum
+  double looseness;       // the certificate's bound over a sweep's decrease
+  Index changes;          // coefficients that are expected to become free
+  Index steps;            // at most
+  double estimated_size;  // as in State
   bool may_use_dual;
   const double* direction;  // in which x is expected to move, or null
 };

@@ -29,7 +29,8 @@ class Walk {
                              Descent::prefers_whole_gram(design, length(points) / 4);
     // A matrix that fits in cache is quick to read as it is.
     const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
-    state_.start(matrix_, design, y, x_.data(), penalty_, screens ? kPathShadow : kNoShadow);
+    state_.start(matrix_, design, y, x_.data(), penalty_,
+                 screens ? shadow_share(options, kPathShadow) : kNoShadow);
     // The set is copied once for the whole path, and a coarse copy would cost a pass at every
     // point.
     descent_.open(matrix_, Precision::kDouble);

@@ -139,7 +139,7 @@ void State::settle(const Penalty& penalty) {
   std::fill(step.begin(), step.end(), 0.0);
   source = Source::kPass;
   doubt = {};
-  estimated_gain = 0;
+  estimated_size = 0;
   residual_squared = dot(residual.data(), residual.data(), design.m);
   recertify(penalty);
 }
@@ -167,7 +167,7 @@ void State::estimate(const Reals& image, double saved) {
 
   const double before = std::exchange(residual_squared, dot(q, q, design.m));
   const double gain = std::max(0.0, before - residual_squared + saved);
-  estimated_gain += gain;
+  estimated_size = std::max({estimated_size, before, residual_squared});
   certificate = {certificate.objective - gain, kInfinity, kInfinity};
   source = Source::kEstimate;
   needs_pass = false;

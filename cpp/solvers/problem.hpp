@@ -13,6 +13,7 @@ struct Options {
   double tol = 1e-8;
   Index max_iter = 100000;
   Method method = Method::kAuto;
+  double spare_share = kInfinity;  // of the design's size, that memory has room for
 };
 
 struct Outcome {
@@ -22,6 +23,9 @@ struct Outcome {
 
 // The share of a design's size that its shadow may take. Floats get one only for a long path.
 inline constexpr double kNoShadow = 0, kUsualShadow = 0.4, kPathShadow = 0.8;
+inline double shadow_share(const Options& options, double wanted = kUsualShadow) {
+  return options.method == Method::kAdmm ? kNoShadow : std::min(wanted, options.spare_share);
+}
 
 // A design with what has been worked out from it once, for all right-hand sides.
 struct Matrix {
@@ -96,9 +100,10 @@ class State {
   enum class Source { kPass, kScreen, kGram, kEstimate } source = Source::kPass;
   Doubt doubt;
   Reals estimated_residual;
-  double estimated_gain = 0;  // the fall in the objective since the last pass
-  bool needs_pass = false;    // the correlations and the certificate are out of date
-  bool stalled = false;       // rounding allows no more progress
+  // What an estimate's squared errors scale with: the largest |r|² since the last pass.
+  double estimated_size = 0;
+  bool needs_pass = false;  // the correlations and the certificate are out of date
+  bool stalled = false;     // rounding allows no more progress
 
  private:
   const Matrix* matrix_ = nullptr;

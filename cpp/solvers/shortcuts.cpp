@@ -21,6 +21,7 @@ double norm_of(const Reals& v) { return std::sqrt(dot(v.data(), v.data(), length
 // a_jᵀu is then off by at most error·|a_j|·|u|, and u itself by error·Σ|a_j||d_j|.
 bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
   Subproblem& sub = set.sub;
+  tol = std::min(tol, kLargestDoubtedGap);
   const double error = set.whole_error();
   // One step's doubt is bounded here, so it must start from none.
   if (error == kInfinity || (error > 0 && state.source != State::Source::kPass)) return false;
@@ -38,7 +39,7 @@ bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, dou
     doubt = {error * reach, error * u, error * reach * (2 * u + error * reach)};
   }
   state.infer(at.residual_squared, penalty, doubt);
-  return error == 0 || state.certificate.gap <= std::min(tol, kLargestDoubtedGap);
+  return error == 0 || state.certificate.gap <= tol;
 }
 
 void Shortcuts::estimate(WorkingSet& set, State& state) {
@@ -72,6 +73,13 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   }
   state.settle(penalty);
   state.source = State::Source::kScreen;
+  // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
+  const auto is_off_zero = [&](Index j) { return state.x[j] != 0; };
+  const Indices& members = set.sub.index;
+  state.needs_pass = state.certificate.scale < 1 &&
+                     std::count(state.x, state.x + set.design().n, 0.0) +
+                             std::count_if(members.begin(), members.end(), is_off_zero) <
+                         set.design().n;
 }
 
 // Moves the state's step into its residual, and returns how far that went.

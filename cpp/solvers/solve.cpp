@@ -7,10 +7,6 @@
 namespace boxenet {
 namespace {
 
-double shadow_share(const Options& options) {
-  return options.method == Method::kAdmm ? kNoShadow : kUsualShadow;
-}
-
 // Everything that one solve allocates, kept for the next.
 struct Workspace {
   Matrix matrix;

@@ -6,9 +6,17 @@
 namespace boxenet {
 namespace {
 
-// Along a direction that is flatter than this, the slope that 16-bit columns show may be their own
-// rounding. Extrapolating it took an exact fit to 1e18.
-constexpr double kLeastShortCurvature = 1e-5;
+// Along a direction that is flatter than this, the slope that the columns show may be their own
+// rounding. Extrapolating it took least squares on dependent columns to 1e18.
+constexpr double kLeastShortCurvature = 1e-5, kLeastDoubleCurvature = 1e-12;
+
+// Screening pays while the set has under one column in the first number. New exact copies must also
+// fit, with the shadow, in half of the design's size, which gives the second.
+constexpr Index kColumnsPerHeld = 3, kColumnsPerCopied = 5;
+
+// The mean square of a 16-bit cosine's error, in units of 1 / kShortNorm² for each band. Measured
+// on Gaussian and DCT columns.
+constexpr double kCosineNoise = 0.2;
 
 }  // namespace
 
@@ -102,7 +110,8 @@ bool WorkingSet::raise_precision() {
 
 void WorkingSet::load(const State& state, const Penalty& penalty) {
   sub.load(*matrix_, state, penalty);
-  sub.least_curvature = precision() == Precision::kShort ? kLeastShortCurvature : 0;
+  sub.least_curvature =
+      precision() == Precision::kShort ? kLeastShortCurvature : kLeastDoubleCurvature;
   estimated_residual_ = state.is_estimate() ? state.estimated_residual.data() : nullptr;
   match_estimate();
 }
@@ -138,19 +147,18 @@ const Curvature& WorkingSet::curvature() const {
   return *columns_;
 }
 
-// New copies must also fit, with the shadow, in half of the design's size.
 bool WorkingSet::can_screen(const State& state) const {
   if (!matrix_->shadow || whole_) return false;
-  if (has_exact()) return 3 * sub.size() < design().n;
+  if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
   const auto is_used = [&](Index j) { return state.x[j] != 0; };
-  return 5 * std::count_if(sub.index.begin(), sub.index.end(), is_used) < design().n;
+  return kColumnsPerCopied * std::count_if(sub.index.begin(), sub.index.end(), is_used) <
+         design().n;
 }
 
-// Measured on Gaussian and DCT columns.
 double WorkingSet::noise() const {
   if (precision() == Precision::kDouble) return 0;
   const double bands = matrix_->shadow ? std::max(2.0, 1.0 * design().m / kShortBand) : 1;
-  return 0.2 / (bands * kShortNorm * kShortNorm);
+  return kCosineNoise / (bands * kShortNorm * kShortNorm);
 }
 
 double WorkingSet::gram_cost() const {

@@ -59,6 +59,11 @@ def available_memory() -> int:
     return int(max(0, min(room)))
 
 
+def spare_share(size: int) -> float:
+    """Half of the memory that is left, as a share of `size` bytes, for a copy that is optional."""
+    return available_memory() / 2 / size if size > 4 * _ALWAYS_FITS else math.inf
+
+
 def require_memory(size: float, job: str) -> None:
     """Raise MemoryError, before anything is allocated, if `job` needs more bytes than are left."""
     if size > _ALWAYS_FITS and size > (room := available_memory()):

@@ -88,6 +88,18 @@ print(be.solve(A, A[:, :, 0], lower=0, n_jobs=200).converged.all())
     assert run.stdout == "True\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the address space")
+def test_a_matrix_that_nearly_fills_the_memory_is_solved_without_a_copy():
+    run = python("""
+import resource, numpy as np, psutil, boxenet as be
+A = np.random.default_rng(0).random((2000, 20000))
+A -= 0.5
+resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 60_000_000,) * 2)
+print(np.flatnonzero(be.solve(A, A[:, 7], l1=100).x))
+""")
+    assert run.stdout == "[7]\n"
+
+
 @posix_only
 def test_a_forked_child_solves_after_its_parent():
     run = python("""

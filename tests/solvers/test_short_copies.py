@@ -89,6 +89,15 @@ def test_exact_fits_do_not_run_away_along_the_rounding(kind):
         assert np.linalg.norm(y - A @ solution.x) < 1e-6 * np.linalg.norm(y)
 
 
+@pytest.mark.parametrize("shape", [(64, 800), (100, 300), (300, 310)])
+def test_least_squares_leaves_what_centred_columns_cannot_fit(shape):
+    for seed in range(15):
+        A, y, _ = regression(*shape, 12, seed)
+        solution = be.solve(A - A.mean(axis=0), y + 0.3)
+        assert solution.converged and abs(solution.x).max() < 100
+        assert solution.objective == pytest.approx(len(y) * (y.mean() + 0.3) ** 2, rel=1e-6)
+
+
 @pytest.mark.parametrize("tol", [1e-2, 1e-8, 1e-12])
 @pytest.mark.parametrize("ridge", [0, 1e-3, 0.05, 50])
 def test_a_tall_problem_is_certified_and_reported_truly(ridge, tol):

@@ -29,7 +29,7 @@ class Centred:
 class Shifted:
     """A dense `matrix` less its columns' `means`, never copied.
 
-    Digits are lost unless each mean is within a few standard deviations of 0.
+    Digits are lost unless each mean is within a few standard deviations of 0, and y is centred.
     """
 
     matrix: NDArray[Any]
@@ -49,7 +49,7 @@ def checked_matrix(A: Any) -> Matrix:
     if isinstance(A, Centred):
         return _sparse(A.matrix, A.direction)
     if isinstance(A, Shifted):
-        plain, means = checked_matrix(A.matrix), np.ascontiguousarray(reals("means", A.means))
+        plain, means = checked_matrix(A.matrix), contiguous(reals("means", A.means))
         if (
             not isinstance(plain.core, np.ndarray)
             or means.shape != plain.shape[1:]

@@ -68,7 +68,7 @@ def path(
     if l1_weights is not None and np.ndim(l1_weights) == 2:
         rows, l1_weights = _weights_per_point(l1_weights, l1)
     terms = checked_terms(n, lower, upper, l1_weights, l2_weights, total)
-    settings = checked_settings(tol, max_iter, method, n_jobs)
+    settings = checked_settings(matrix, tol, max_iter, method, n_jobs)
     l2 = reals("l2", l2, 0)
     if l1 is None:
         points = whole("points", points) if l2.size == 1 else l2.size
@@ -141,7 +141,7 @@ def _pairs(l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
 
 def _largest_l1(matrix: Matrix, y: Floats, l2: float, terms: Terms, n_jobs: int | None) -> float:
     """Solve where the l1 term is least, then find the l1 that holds every coefficient there."""
-    settings = checked_settings(1e-12, None, "auto", n_jobs)
+    settings = checked_settings(matrix, 1e-12, None, "auto", n_jobs)
     x = allocate_answers(matrix, 1, settings)
     correlation = np.empty_like(x[0])
     lower, upper, weights, _ = np.broadcast_arrays(*terms[:3], correlation)

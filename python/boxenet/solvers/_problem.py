@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from boxenet import _native
 from boxenet._checks import Floats, box, choice, real, reals, whole
-from boxenet._machine import require_memory, thread_count
+from boxenet._machine import require_memory, spare_share, thread_count
 from boxenet.solvers._matrix import Matrix, contiguous, refuse_range
 
 METHODS = ("auto", "cd", "admm")
@@ -20,8 +20,6 @@ ROUNDING = 8 * math.ulp(1.0)
 
 # Vectors as long as a row or a column that the core keeps for one right-hand side.
 _VECTORS = 12
-# In bytes: the 16-bit copy that the core makes of a dense matrix.
-_LARGEST_SHADOW = 1e9
 _ONE = np.array(1.0)
 
 
@@ -40,6 +38,7 @@ class Settings(NamedTuple):
     max_iter: int
     method: int
     threads: int
+    spare_share: float  # of one matrix's size, that the core may spend on a copy of it
 
 
 def checked_terms(
@@ -70,12 +69,18 @@ def checked_terms(
     return Terms(low, high, weights[0], weights[1], total)
 
 
-def checked_settings(tol: float, max_iter: int | None, method: str, n_jobs: int | None) -> Settings:
+def checked_settings(
+    matrix: Matrix, tol: float, max_iter: int | None, method: str, n_jobs: int | None
+) -> Settings:
+    threads, size = thread_count(n_jobs), matrix.values.nbytes
+    if len(matrix.shape) == 3:
+        size = size // matrix.shape[0] * min(threads, matrix.shape[0])
     return Settings(
         real("tol", tol, 0),
         DEFAULT_MAX_ITER if max_iter is None else min(whole("max_iter", max_iter), 2**62),
         METHODS.index(choice("method", method, METHODS)),
-        thread_count(n_jobs),
+        threads,
+        spare_share(size),
     )
 
 
@@ -92,8 +97,6 @@ def allocate_answers(matrix: Matrix, count: int, settings: Settings) -> Floats:
     size = 8 * (count * n + _VECTORS * (m + n) * min(count, settings.threads))
     if METHODS[settings.method] == "admm":
         size += 8 * min(m, n) ** 2 * (1 + min(count, settings.threads))
-    elif matrix.values.ndim > 1 and matrix.values.itemsize == 8 and 2 * m * n <= _LARGEST_SHADOW:
-        size += 2 * m * n * (min(count, settings.threads) if len(matrix.shape) == 3 else 1)
     require_memory(size, f"{count} × {n} answers with method={METHODS[settings.method]!r}")
     return np.zeros((count, n))
 

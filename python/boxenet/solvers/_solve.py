@@ -76,7 +76,7 @@ def solve(
     sides, n = _sides(matrix.shape, y), matrix.shape[-1]
     l1, l2 = real("l1", l1, 0), real("l2", l2, 0)
     terms = checked_terms(n, lower, upper, l1_weights, l2_weights, total)
-    settings = checked_settings(tol, max_iter, method, n_jobs)
+    settings = checked_settings(matrix, tol, max_iter, method, n_jobs)
 
     rows = allocate_answers(matrix, len(sides), settings)
     x = rows if len(matrix.shape) == 3 else rows[0] if y.ndim == 1 else rows.T
