@@ -17,6 +17,10 @@ constexpr double kNoiseShare = 0.2;
 // Of this many sweeps on columns, one visits the coefficients that are not free.
 constexpr Index kSweepsPerVisit = 3;
 
+// Each extrapolation magnifies the gap that rounding leaves between x and its image, so that after
+// 150 sweeps x was off by 100. This often, the image is built again if that gap has come to matter.
+constexpr Index kSweepsPerAudit = 32;
+
 // Sweeps are tried again once their last estimate has faded.
 constexpr double kForgetting = 0.95;
 
@@ -154,6 +158,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     }
     everywhere = spent || near || set.has_gram() || pace.count % kSweepsPerVisit == 0 ||
                  10 * sweep.changes > sweep.free;
+    if (pace.count % kSweepsPerAudit == 0 && sub.drift() > pace.last) restart(set);
     if (pace.count < 2 || spent) continue;
 
     const double sweeps_left =

@@ -61,6 +61,16 @@ double Subproblem::reach() const {
   return (entries(norm) * entries(step).abs()).sum();
 }
 
+double Subproblem::drift() const {
+  Reals error;
+  image_of_step(*curvature, error);
+  add_line(image.data(), -1, length(image), error.data());
+  double sum = 0;
+  for (Index i = 0; i < size(); ++i)
+    sum += std::pow(curvature->read(i, error.data()), 2) * inverse[i];
+  return sum;
+}
+
 void Subproblem::move_to(const double* next, const double* change) {
   for (Index i = 0; i < size(); ++i) step[i] += next[i] - x[i];
   std::copy_n(next, size(), x.begin());

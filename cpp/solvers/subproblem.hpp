@@ -24,6 +24,8 @@ struct Subproblem {
   Term term(Index i) const { return terms()[i]; }
   Index count_free() const { return penalty.count_free(x.data(), size()); }
   double reach() const;  // Σ|a_j||step_j|
+  // What sweeps would gain from the error in the image alone.
+  double drift() const;
   bool is_free(Index i) const { return term(i).is_free(x[i]); }
   double correlation(Index i) const { return base[i] - curvature->read(i, image.data()); }
   // `change` is the image of next - x.

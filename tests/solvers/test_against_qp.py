@@ -167,8 +167,9 @@ def test_a_total_on_more_coefficients_than_are_pivoted():
     assert s.x == pytest.approx(x_at(nu), abs=1e-6)
 
 
-def test_sparse_least_squares_too_large_to_pivot():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(20))
+def test_sparse_least_squares_too_large_to_pivot(seed):
+    rng = np.random.default_rng(seed)
     places = rng.integers(30000, size=60000), np.arange(60000) // 10
     A, y = sp.csc_array((rng.standard_normal(60000), places)), rng.standard_normal(30000)
     A.resize(30000, 6000)
