@@ -85,10 +85,8 @@ class Shader {
       const T* first = &a_(k * m_ / runs, 0);
       const Index step = run == 1 ? 1 : a_.stride;
       for (Index j = 0; j < n_; ++j) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (Index i = 0; i < Index{run}; ++i) sum += std::pow(first[j * step + i] - means_[j], 2);
-        scales_[j] += sum;
+        const auto entries = Eigen::Array<T, Run::value, 1>::Map(first + j * step);
+        scales_[j] += (entries.template cast<double>() - means_[j]).square().sum();
       }
     }
     return runs * run;

@@ -31,10 +31,9 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   Index moving = 0;
   for (Index j : members) {
     member_[j] = 1;
-    if (!(eagerness_[j] > 0)) continue;
-    ++moving;
-
-    if (penalty[j].is_free(state.x[j])) among_free += eagerness_[j] * eagerness_[j];
+    const double eager = std::max(eagerness_[j], 0.0);
+    moving += eager > 0;
+    among_free += penalty[j].is_free(state.x[j]) * eager * eager;
   }
   double sum = 0;
   Index count = 0;
@@ -54,8 +53,15 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
 
   for (Candidates& side : candidates_) side.clear();
   free_.clear();
+  // A branch on each coefficient would be mispredicted half of the time.
+  near_.resize(n);
+  Index found = 0;
   for (Index j = 0; j < n; ++j) {
-    if (eagerness_[j] < -margin_ || member_[j]) continue;
+    near_[found] = j;
+    found += !(eagerness_[j] < -margin_) & !member_[j];
+  }
+  for (Index k = 0; k < found; ++k) {
+    const Index j = near_[k];
     if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
       free_.push_back(j);
     } else {

@@ -30,7 +30,7 @@ class Selection {
   // list, and half of the places, to themselves.
   using Candidates = std::vector<std::pair<double, Index>>;
   std::array<Candidates, 2> candidates_;
-  Indices free_;
+  Indices near_, free_;
   double gain_ = 0, margin_ = 0;
   Index most_useful_ = 0;  // of the candidates
 };
