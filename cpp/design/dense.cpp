@@ -96,35 +96,32 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
   const Index count_moved = move.step ? n - std::count(move.step, move.step + n, 0.0) : 0;
   const bool scattered = count_moved * kScattered < n;
   const Indices moved = support(scattered ? move.step : nullptr, n);
-  sum_over_rows(move.correlation, all_squares,
-                [&](Index first, Index last, double* sums, double* squares) {
-                  // A group's rows lie far apart, as the processor fetches eight long streams more
-                  // quickly than one.
-                  const Index apart = (last - first) / 8;
-                  in_groups(first, last, [&](Index top, auto count) {
-                    const auto at = group_of<count()>(0, [&](Index i) {
-                      return count() == 8 ? first + (top - first) / 8 + i * apart : top + i;
-                    });
-                    const auto rows =
-                        group_of<count()>(0, [&](Index i) { return a_.data + at[i] * a_.stride; });
-                    double* residual = move.residual;
-                    if (count_moved > 0) {
-                      double change[count()] = {};
-                      if (!scattered)
-                        dots<false, true>(rows, move.step, n, change, nullptr, kAhead);
-                      for (Index k = 0; k < length(moved); ++k) {
-                        for (std::size_t i = 0; i < count(); ++i)
-                          change[i] += rows[i][moved[k]] * move.step[moved[k]];
-                      }
-                      for (std::size_t i = 0; i < count(); ++i) residual[at[i]] -= change[i];
-                    }
-                    if (!sums) return;
-                    const auto add = scattered ? add_lines<kSquares, true, T, count()>
-                                               : add_lines<kSquares, false, T, count()>;
-                    add(rows, group_of<count()>(0, [&](Index i) { return residual[at[i]]; }), n,
-                        sums, squares, moved.empty() ? kAhead : a_.stride);
-                  });
-                });
+  const auto pass_part = [&](Index first, Index last, double* sums, double* squares) {
+    // A group's rows lie far apart, as eight long streams are fetched more quickly than one.
+    const Index apart = (last - first) / 8;
+    in_groups(first, last, [&](Index top, auto count) {
+      const auto at = group_of<count()>(0, [&](Index i) {
+        return count() == 8 ? first + (top - first) / 8 + i * apart : top + i;
+      });
+      const auto rows = group_of<count()>(0, [&](Index i) { return a_.data + at[i] * a_.stride; });
+      double* residual = move.residual;
+      if (count_moved > 0) {
+        double change[count()] = {};
+        if (!scattered) dots<false, true>(rows, move.step, n, change, nullptr, kAhead);
+        for (Index k = 0; k < length(moved); ++k) {
+          for (std::size_t i = 0; i < count(); ++i)
+            change[i] += rows[i][moved[k]] * move.step[moved[k]];
+        }
+        for (std::size_t i = 0; i < count(); ++i) residual[at[i]] -= change[i];
+      }
+      if (!sums) return;
+      const auto add = scattered ? add_lines<kSquares, true, T, count()>
+                                 : add_lines<kSquares, false, T, count()>;
+      add(rows, group_of<count()>(0, [&](Index i) { return residual[at[i]]; }), n, sums, squares,
+          moved.empty() ? kAhead : a_.stride);
+    });
+  };
+  sum_over_rows(move.correlation, all_squares, pass_part);
 }
 
 // The same for a column-major matrix that is narrow enough for a band of rows to stay in cache.
@@ -159,6 +156,7 @@ template <bool kSquares>
 void DenseDesign<T>::pass_by_columns(const Move& move, double* squares) const {
   const auto column = [&](Index j) { return a_.data + j * a_.stride; };
   const Indices moved = support(move.step, n);
+  // Bands pay on a tall matrix of which the step would otherwise read much twice.
   if (move.correlation && n * kLeastBand <= kCachedEntries && m >= 2 * n && 4 * length(moved) > n)
     return pass_by_bands(move, moved);
   const Parts bands(m, std::min<Index>(length(moved), kEntriesPerPart / 1024));
