@@ -74,12 +74,9 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   state.settle(penalty);
   state.source = State::Source::kScreen;
   // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
-  const auto is_off_zero = [&](Index j) { return state.x[j] != 0; };
-  const Indices& members = set.sub.index;
+  const Index n = set.design().n;
   state.needs_pass = state.certificate.scale < 1 &&
-                     std::count(state.x, state.x + set.design().n, 0.0) +
-                             std::count_if(members.begin(), members.end(), is_off_zero) <
-                         set.design().n;
+                     n - std::count(state.x, state.x + n, 0.0) > set.count_nonzero(state);
 }
 
 // Moves the state's step into its residual, and returns how far that went.

@@ -150,9 +150,12 @@ const Curvature& WorkingSet::curvature() const {
 bool WorkingSet::can_screen(const State& state) const {
   if (!matrix_->shadow || whole_) return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
-  const auto is_used = [&](Index j) { return state.x[j] != 0; };
-  return kColumnsPerCopied * std::count_if(sub.index.begin(), sub.index.end(), is_used) <
-         design().n;
+  return kColumnsPerCopied * count_nonzero(state) < design().n;
+}
+
+Index WorkingSet::count_nonzero(const State& state) const {
+  return std::count_if(sub.index.begin(), sub.index.end(),
+                       [&](Index j) { return state.x[j] != 0; });
 }
 
 double WorkingSet::noise() const {

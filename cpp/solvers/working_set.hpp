@@ -39,6 +39,7 @@ class WorkingSet {
   const Columns& columns() const { return *columns_; }
   const Columns& exact() const { return exact_ ? *exact_ : *columns_; }
   const Curvature& curvature() const;
+  Index count_nonzero(const State& state) const;  // of its members
 
   bool can_estimate() const {
     return matrix_->shadow && !whole_ && !has_exact() && !sub.penalty.total;
