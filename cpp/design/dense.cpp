@@ -35,6 +35,27 @@ struct Parts {
   Index lines, count;
 };
 
+// sums += Σ amounts[k]·rows[k], and found[k] = (the row after rows[k])·step. Taken in turn, the first
+// left memory idle, and a pass took a fifth longer.
+template <class T, std::size_t N>
+[[gnu::flatten]] void add_and_dot_next(const Lines<T, N> rows, const std::array<double, N> amounts, Index stride, Index size,
+                      double* sums, const double* step, double* found) {
+  using namespace lanes;
+  Pack products[N];
+  for (Pack& product : products) product = Pack::Zero();
+  each(0, size, [&](Index at, auto io) {
+    const Pack factor = io.load(step + at);
+    Pack sum = io.load(sums + at);
+    for (std::size_t k = 0; k < N; ++k) {
+      prefetch(rows[k] + stride + at, kAhead);
+      products[k] += io.load(rows[k] + stride + at) * factor;
+      sum += amounts[k] * io.load(rows[k] + at);
+    }
+    io.store(sum, sums + at);
+  });
+  for (std::size_t k = 0; k < N; ++k) found[k] = products[k].sum();
+}
+
 // The Gram matrix of `size` lines, packed one band at a time by pack(first, count, lines).
 template <class S, class Pack>
 void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int threads) {
@@ -99,6 +120,9 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
   const auto pass_part = [&](Index first, Index last, double* sums, double* squares) {
     // A group's rows lie far apart, as eight long streams are fetched more quickly than one.
     const Index apart = (last - first) / 8;
+ double change[8];
+ bool is_known = false;  // the change in this group's residuals
+
     in_groups(first, last, [&](Index top, auto count) {
       const auto at = group_of<count()>(0, [&](Index i) {
         return count() == 8 ? first + (top - first) / 8 + i * apart : top + i;
@@ -106,8 +130,8 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
       const auto rows = group_of<count()>(0, [&](Index i) { return a_.data + at[i] * a_.stride; });
       double* residual = move.residual;
       if (count_moved > 0) {
-        double change[count()] = {};
-        if (!scattered) dots<false, true>(rows, move.step, n, change, nullptr, kAhead);
+        if (scattered) std::fill_n(change, count(), 0.0);
+        if (!scattered && !is_known) dots<false, true>(rows, move.step, n, change, nullptr, kAhead);
         for (Index k = 0; k < length(moved); ++k) {
           for (std::size_t i = 0; i < count(); ++i)
             change[i] += rows[i][moved[k]] * move.step[moved[k]];
@@ -115,10 +139,10 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
         for (std::size_t i = 0; i < count(); ++i) residual[at[i]] -= change[i];
       }
       if (!sums) return;
-      const auto add = scattered ? add_lines<kSquares, true, T, count()>
-                                 : add_lines<kSquares, false, T, count()>;
-      add(rows, group_of<count()>(0, [&](Index i) { return residual[at[i]]; }), n, sums, squares,
-          moved.empty() ? kAhead : a_.stride);
+      const auto amounts = group_of<count()>(0, [&](Index i) { return residual[at[i]]; });
+      is_known = !scattered && top + 16 <= last;
+      if (is_known) return add_and_dot_next(rows, amounts, a_.stride, n, sums, move.step, change);
+      add_lines<kSquares, true>(rows, amounts, n, sums, squares, moved.empty() ? kAhead : a_.stride);
     });
   };
   sum_over_rows(move.correlation, all_squares, pass_part);

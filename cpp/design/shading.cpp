@@ -37,7 +37,7 @@ class Shader {
   Shader(View<const T> a, const Survey& survey, double* scales, View<Short> out, bool streams)
       : a_(a),
         m_(a.rows),
-        n_(a.columns),
+        n_(a.columns), sampled_(sample_size(m_)), margin_(1 + kDeviations / std::sqrt(2.0 * sampled_)),
         survey_(survey),
         scales_(scales),
         out_(out),
@@ -51,22 +51,11 @@ class Shader {
   }
 
   void run() {
-    const double margin = guess_scales();
-    for (Index top = 0; top < m_; top += kShortSpan) {
-      const Index bottom = std::min(m_, top + kShortSpan);
-      a_.transposed ? read_rows(top, bottom) : read_columns(top, bottom);
-      for (Reals& band : bands_) {
-        for (Index j = 0; j < n_; ++j) {
-          survey_.squares[j] += band[j];
-          peaks_[j] = std::max(peaks_[j], band[j]);
-          band[j] = 0;
-        }
-      }
-    }
+    a_.transposed ? read_rows() : read_columns();
 #ifdef __SSE2__
     _mm_sfence();
 #endif
-    mend_guesses(kMostWaste * margin);
+    mend_guesses();
   }
 
  private:
@@ -75,42 +64,42 @@ class Shader {
   // Up to this length, twice kLine rows fit in the second-level cache with room to spare.
   static constexpr Index kShortRow = 1024;
 
-  // Sums a sample of squares into scales_. It is spread over the rows, in runs that share a cache
-  // line.
+  // The sample is spread over the rows, in runs that share a cache line.
+  static Index sample_size(Index m) {
+    return std::min(m, std::clamp<Index>(static_cast<Index>(1.3 * std::sqrt(m)), 16, 256));
+  }
+
   template <class Run>
-  Index sample(Run run) {
-    const Index runs =
-        std::min(m_, std::clamp<Index>(static_cast<Index>(1.3 * std::sqrt(m_)), 16, 256)) / run;
+  void guess_scales(Index first, Index count, Run run) {
+    const Index runs = sampled_ / run, step = run == 1 ? 1 : a_.stride;
+    double* squares = scales_ + first;
+    std::fill_n(squares, count, 0.0);
     for (Index k = 0; k < runs; ++k) {
-      const T* first = &a_(k * m_ / runs, 0);
-      const Index step = run == 1 ? 1 : a_.stride;
-      for (Index j = 0; j < n_; ++j) {
-        const auto entries = Eigen::Array<T, Run::value, 1>::Map(first + j * step);
-        scales_[j] += (entries.template cast<double>() - means_[j]).square().sum();
+      const T* row = &a_(k * m_ / runs, first);
+      for (Index j = 0; j < count; ++j) {
+        if (run > 1) lanes::prefetch(row + j * step, 8 * step);
+        const auto entries = Eigen::Array<T, Run::value, 1>::Map(row + j * step);
+        squares[j] += (entries.template cast<double>() - means_[first + j]).square().sum();
       }
     }
-    return runs * run;
-  }
-
-  // Returns the margin.
-  double guess_scales() {
-    std::fill_n(scales_, n_, 0.0);
-    const double count = a_.transposed ? sample(Constant<1>{}) : sample(Constant<8>{});
-    const double band = std::min(m_ / 2 + kLine / 4, kShortBand),
-                 margin = 1 + kDeviations / std::sqrt(2 * count);
-    for (Index j = 0; j < n_; ++j) {
-      scales_[j] = packing_scale<Short>(margin * std::sqrt(band / count * scales_[j]));
+    const double band = std::min(m_ / 2 + kLine / 4, kShortBand);
+    for (Index j = 0; j < count; ++j) {
+      squares[j] = packing_scale<Short>(margin_ * std::sqrt(band / (runs * run) * squares[j]));
     }
-    return margin;
   }
 
-  void mend_guesses(double most_waste) {
+  void add_band(Index j, double square) {
+    survey_.squares[j] += square;
+    peaks_[j] = std::max(peaks_[j], square);
+  }
+
+  void mend_guesses() {
     Indices columns;
     std::vector<double> scales;
     std::vector<Short*> places;
     for (Index j = 0; j < n_; ++j) {
       const double best = packing_scale<Short>(std::sqrt(peaks_[j]));
-      if (scales_[j] <= best && most_waste * scales_[j] >= best) continue;
+      if (scales_[j] <= best && kMostWaste * margin_ * scales_[j] >= best) continue;
       columns.push_back(j);
       scales.push_back(scales_[j] = best);
       places.push_back(&out_(0, j));
@@ -118,28 +107,41 @@ class Shader {
     gather(a_, columns.data(), scales.data(), length(columns), places.data(), 1);
   }
 
-  // Writes two words.
-  EIGEN_ALWAYS_INLINE void write(Short* to, const void* from) const {
+  // Writes a cache line, from quarters that lie `apart` bytes from each other.
+  EIGEN_ALWAYS_INLINE void write(Short* to, const void* from, Index apart) const {
+    const auto quarter = [&](Index k) { return static_cast<const char*>(from) + k * apart; };
 #ifdef __SSE2__
-    if (streams_)
-      return _mm_stream_si128(reinterpret_cast<__m128i*>(to),
-                              _mm_loadu_si128(static_cast<const __m128i*>(from)));
+    const auto load = [&](Index k) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(quarter(k))); };
+    if (streams_) {
+#ifdef __AVX512F__
+      _mm512_stream_si512(reinterpret_cast<__m512i*>(to), apart == 16 ? _mm512_loadu_si512(from) :
+        _mm512_inserti32x4(_mm512_inserti32x4(_mm512_inserti32x4(_mm512_castsi128_si512(load(0)), load(1), 1), load(2), 2), load(3), 3));
+#else
+      for (Index k = 0; k < 4; ++k) _mm_stream_si128(reinterpret_cast<__m128i*>(to) + k, load(k));
 #endif
-    std::memcpy(to, from, 2 * kWord * sizeof(Short));
+      return;
+    }
+#endif
+    for (Index k = 0; k < 4; ++k) std::memcpy(to + k * kLine / 4, quarter(k), 16);
   }
 
-  [[gnu::flatten]] void read_columns(Index top, Index bottom) {
+  [[gnu::flatten]] void read_columns() {
     in_groups(0, n_, [&](Index first, auto count) {
+      guess_scales(first, count, Constant<8>{});
+      for (Index top = 0; top < m_; top += kShortSpan) read_span(top, first, count);
+    });
+  }
+
+  template <class Count>
+  void read_span(Index top, Index first, Count count) {
+      const Index bottom = std::min(m_, top + kShortSpan);
       lanes::Pack sums[count()], squares[count()][2];
       lanes::unrolled<count()>(
           [&](auto k) { sums[k] = squares[k][0] = squares[k][1] = lanes::Pack::Zero(); });
       const auto read = [&](Index row, auto height) {
-        // Soon after these columns' band come the next ones'.
+        // Soon after these columns come the next ones.
         constexpr Index kAhead = 128;
-        const Index ahead =
-            row + kAhead < bottom
-                ? kAhead
-                : count() * a_.stride + std::max(top - row, kAhead - (bottom - top));
+        const Index ahead = row + kAhead < m_ ? kAhead : count() * a_.stride + std::max(-row, kAhead - m_);
         lanes::unrolled<count()>(
             [&](auto k) { read_line(row, first + k, height, ahead, sums[k], squares[k]); });
       };
@@ -148,9 +150,8 @@ class Shader {
       if (row < bottom) read(row, bottom - row);
       lanes::unrolled<count()>([&](auto k) {
         survey_.correlation[first + k] += sums[k].sum();
-        for (int half : {0, 1}) bands_[half][first + k] = squares[k][half].sum();
+        for (int half : {0, 1}) add_band(first + k, squares[k][half].sum());
       });
-    });
   }
 
   template <class Height>
@@ -170,14 +171,18 @@ class Shader {
     });
     alignas(64) Short line[kLine] = {};
     for (Index i = 0; i < height; ++i) line[i] = rounded<Short>((column[i] - mean) * scale);
-    for (Index i = 0; i < kLine; i += 2 * kWord)
-      write(out_.data + j * out_.stride + top + i, line + i);
+    write(out_.data + j * out_.stride + top, line, 16);
   }
 
-  void read_rows(Index top, Index bottom) {
-    for (; top < bottom; top += kLine) {
+  void read_rows() {
+    guess_scales(0, n_, Constant<1>{});
+    for (Index top = 0; top < m_; top += kLine) {
       next_row_ = top + kLine, next_column_ = 0;
       for (Index first = 0; first < n_; first += kTile) read_tile(top, first);
+      if ((top + kLine) % kShortSpan != 0 && top + kLine < m_) continue;
+      for (Reals& band : bands_) {
+        for (Index j = 0; j < n_; ++j) add_band(j, std::exchange(band[j], 0.0));
+      }
     }
   }
 
@@ -210,8 +215,7 @@ class Shader {
       }
     });
     for (Index j = 0; j < width; ++j) {
-      Short* line = out_.data + (first + j) * out_.stride + top;
-      for (Index k = 0; k < kLine / kWord / 2; ++k) write(line + 2 * kWord * k, words_[k][j]);
+      write(out_.data + (first + j) * out_.stride + top, words_[0][j], sizeof(words_[0]));
     }
   }
 
@@ -246,7 +250,7 @@ class Shader {
   }
 
   const View<const T> a_;
-  const Index m_, n_;
+  const Index m_, n_, sampled_; const double margin_;
   const Survey survey_;
   double* const scales_;
   const View<Short> out_;

@@ -21,6 +21,14 @@ constexpr Index kDepth = std::is_same_v<S, Short> ? kShortDepth : 512;
 
 using Sums = Eigen::Array<double, kTall, 1>;
 
+// What a tile asks the cache for as it goes: `pace` more bytes with each line of its own columns.
+// Asking between the tiles took 7% longer.
+struct Fetch {
+  const void* from;
+  Index pace;
+  void operator()(Index line) const { lanes::prefetch(static_cast<const char*>(from), line * pace); }
+};
+
 #ifdef __AVX512VNNI__
 // The four totals of four vectors. Compilers total each by itself, which took a fifth of a tile.
 EIGEN_ALWAYS_INLINE Sums totals(const __m512i (&sum)[kTall]) {
@@ -46,11 +54,12 @@ EIGEN_ALWAYS_INLINE __m512i add_pairs(__m512i sum, __m512i a, __m512i b) {
 }
 #endif
 
-template <std::size_t W>
-void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, Sums* out) {
+template <std::size_t W, class F>
+void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F fetch, Sums* out) {
 #ifdef __AVX512VNNI__
   __m512i sum[W][kTall] = {};
-  for (Index d = 0; d < depth; d += 32) {
+  for (Index d = 0, line = 0; d < depth; d += 32) {
+ fetch(line++);
 #pragma GCC unroll 24
     for (std::size_t k = 0; k < W * kTall; ++k) {
       sum[k / kTall][k % kTall] =
@@ -61,7 +70,8 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, Sum
 #pragma GCC unroll 6
   for (std::size_t j = 0; j < W; ++j) out[j] = totals(sum[j]);
 #else
-  std::int32_t sum[W][kTall] = {};
+  for (Index line = 0; line < depth / 32; ++line) fetch(line);
+ std::int32_t sum[W][kTall] = {};
   for (Index d = 0; d < depth / 32 * 32; ++d) {
     for (std::size_t j = 0; j < W; ++j) {
       for (Index i = 0; i < kTall; ++i) sum[j][i] += a[i][d] * b[j][d];
@@ -71,11 +81,12 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, Sum
 #endif
 }
 
-void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Sums* out) {
+void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Fetch fetch, Sums* out) {
   using namespace lanes;
   Pack sum[kWide][kTall];
   unrolled<kWide * kTall>([&](auto k) { sum[k / kTall][k % kTall] = Pack::Zero(); });
   for (Index d = 0; d < depth; d += kWidth) {
+ fetch(d >> 3);
     unrolled<kWide * kTall>([&](auto k) {
       sum[k / kTall][k % kTall] += Whole{}.load(a[k % kTall] + d) * Whole{}.load(b[k / kTall] + d);
     });
@@ -84,35 +95,46 @@ void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index dept
       [&](auto k) { out[k / kTall][k % kTall] = sum[k / kTall][k % kTall].sum(); });
 }
 
+// A band of rows of some columns. Places beyond the last column repeat it.
+template <class S>
+struct Band {
+  const S* const* columns;
+  Index size, top, depth;
+  const S* operator()(Index k) const { return columns[std::min(k, size - 1)] + top; }
+};
+
+// Adds the products of columns `begin` to `end` with the wide side that starts at column j.
+template <class S>
+void add_strip(const Band<S> band, Index begin, Index end, Index j, double* out, Index stride) {
+  const auto wide = group_of<kWide>(j, band);
+  const Index width = std::min(kWide, band.size - j);
+  // Each column of the next wide side arrives over several tiles.
+  const Index tiles = std::max<Index>(1, (end - begin) / kTall / kWide),
+              pace = (64 + tiles - 1) / tiles, share = band.depth / tiles;
+  for (Index i = begin, coming = j + kWide, t = 0; i < end; i += kTall) {
+    Sums sums[kWide];
+    tile(group_of<kTall>(i, band), wide, band.depth, Fetch{band(coming) + t * share, pace}, sums);
+    // A slab's columns are padded, so a whole tile fits.
+    for (Index b = 0; b < width; ++b) Sums::Map(out + b * stride + i) += sums[b];
+    if (++t == tiles) t = 0, ++coming;
+  }
+}
+
 }  // namespace
 
 // A block of columns stays in the second-level cache.
 template <class S>
 void add_products(const S* const* columns, Index rows, Index first, Index size, Slab<double>& gram,
                   int threads) {
-  constexpr Index kBlock = 128, kLine = 64 / sizeof(S);
+  constexpr Index kBlock = 128;
   for (Index top = 0; top < rows; top += kDepth<S>) {
     if (top > 0) check_interrupt();
-    const Index depth = std::min(kDepth<S>, padded<S>(rows) - top);
-    const auto line = [&](Index k) { return columns[std::min(k, size - 1)] + top; };
-    if (sizeof(S) / 16.0 * depth * size * (size - first) < kProductsForThreads) threads = 1;
+    const Band<S> band{columns, size, top, std::min(kDepth<S>, padded<S>(rows) - top)};
+    if (sizeof(S) / 16.0 * band.depth * size * (size - first) < kProductsForThreads) threads = 1;
     parallel_for((size + kBlock - 1) / kBlock, threads, [&](Index block, int) {
       const Index begin = block * kBlock;
       for (Index j = std::max(first, begin); j < size; j += kWide) {
-        const auto wide = group_of<kWide>(j, line), next = group_of<kWide>(j + kWide, line);
-        const Index end = std::min({size, begin + kBlock, j + kWide});
-        const Index share = depth * kTall / (end - begin) + kLine;
-        for (Index i = begin, fetched = 0; i < end; i += kTall) {
-          // The next wide side arrives a little with each tile.
-          for (const Index to = std::min(depth, fetched + share); fetched < to; fetched += kLine) {
-            for (const S* coming : next) lanes::prefetch(coming + fetched);
-          }
-          Sums sums[kWide];
-          tile(group_of<kTall>(i, line), wide, depth, sums);
-          // A slab's columns are padded, so a whole tile fits.
-          for (Index b = 0; b < std::min(kWide, size - j); ++b)
-            Sums::Map(&gram(i, j + b)) += sums[b];
-        }
+        add_strip(band, begin, std::min({size, begin + kBlock, j + kWide}), j, gram.column(j), gram.stride());
       }
     });
   }
@@ -129,7 +151,7 @@ void short_dots(const Short* const* columns, Index count, const Short* v, Index 
     Sums sums = Sums::Zero(), part;
     for (Index top = 0; top < depth; top += kDepth<Short>) {
       tile(group_of<kTall>(k, [&](Index j) { return column(j) + top; }), Lines<Short, 1>{v + top},
-           std::min(kDepth<Short>, depth - top), &part);
+           std::min(kDepth<Short>, depth - top), [](Index) {}, &part);
       sums += part;
     }
     std::copy_n(sums.data(), std::min(kTall, count - k), out + k);
