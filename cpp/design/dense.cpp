@@ -35,11 +35,12 @@ struct Parts {
   Index lines, count;
 };
 
-// sums += Σ amounts[k]·rows[k], and found[k] = (the row after rows[k])·step. Taken in turn, the first
-// left memory idle, and a pass took a fifth longer.
+// sums += Σ amounts[k]·rows[k], and found[k] = (the row after rows[k])·step. Taken in turn, the
+// first left memory idle, and a pass took a fifth longer.
 template <class T, std::size_t N>
-[[gnu::flatten]] void add_and_dot_next(const Lines<T, N> rows, const std::array<double, N> amounts, Index stride, Index size,
-                      double* sums, const double* step, double* found) {
+[[gnu::flatten]] void add_and_dot_next(const Lines<T, N> rows, const std::array<double, N> amounts,
+                                       Index stride, Index size, double* sums, const double* step,
+                                       double* found) {
   using namespace lanes;
   Pack products[N];
   for (Pack& product : products) product = Pack::Zero();
@@ -120,8 +121,8 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
   const auto pass_part = [&](Index first, Index last, double* sums, double* squares) {
     // A group's rows lie far apart, as eight long streams are fetched more quickly than one.
     const Index apart = (last - first) / 8;
- double change[8];
- bool is_known = false;  // the change in this group's residuals
+    double change[8];
+    bool is_known = false;  // the change in this group's residuals
 
     in_groups(first, last, [&](Index top, auto count) {
       const auto at = group_of<count()>(0, [&](Index i) {
@@ -142,7 +143,8 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
       const auto amounts = group_of<count()>(0, [&](Index i) { return residual[at[i]]; });
       is_known = !scattered && top + 16 <= last;
       if (is_known) return add_and_dot_next(rows, amounts, a_.stride, n, sums, move.step, change);
-      add_lines<kSquares, true>(rows, amounts, n, sums, squares, moved.empty() ? kAhead : a_.stride);
+      add_lines<kSquares, true>(rows, amounts, n, sums, squares,
+                                moved.empty() ? kAhead : a_.stride);
     });
   };
   sum_over_rows(move.correlation, all_squares, pass_part);

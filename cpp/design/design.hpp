@@ -52,8 +52,9 @@ struct Move {
 };
 
 // Where a step is not 0.
-inline Indices support(const double* step, Index n) {
-  Indices moved(step ? n - std::count(step, step + n, 0.0) + 1 : 0);
+template <class T>
+Indices support(const T* step, Index n) {
+  Indices moved(step ? n - std::count(step, step + n, T{0}) + 1 : 0);
   Index count = 0;
   for (Index j = 0; step && j < n; ++j) {
     moved[count] = j;
@@ -80,6 +81,8 @@ class Design {
   // Of copying this many scattered columns.
   virtual double gather_cost(Index count) const { return pass_cost() * count / n; }
   virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
+  // Puts columns in the order in which sweeps over them are quickest.
+  virtual void arrange(Indices&) const {}
   // The upper triangle of AᵀA.
   virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;
   // The upper triangle of A·diag(scales)²·Aᵀ.

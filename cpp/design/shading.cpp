@@ -37,7 +37,9 @@ class Shader {
   Shader(View<const T> a, const Survey& survey, double* scales, View<Short> out, bool streams)
       : a_(a),
         m_(a.rows),
-        n_(a.columns), sampled_(sample_size(m_)), margin_(1 + kDeviations / std::sqrt(2.0 * sampled_)),
+        n_(a.columns),
+        sampled_(sample_size(m_)),
+        margin_(1 + kDeviations / std::sqrt(2.0 * sampled_)),
         survey_(survey),
         scales_(scales),
         out_(out),
@@ -111,11 +113,19 @@ class Shader {
   EIGEN_ALWAYS_INLINE void write(Short* to, const void* from, Index apart) const {
     const auto quarter = [&](Index k) { return static_cast<const char*>(from) + k * apart; };
 #ifdef __SSE2__
-    const auto load = [&](Index k) { return _mm_loadu_si128(reinterpret_cast<const __m128i*>(quarter(k))); };
+    const auto load = [&](Index k) {
+      return _mm_loadu_si128(reinterpret_cast<const __m128i*>(quarter(k)));
+    };
     if (streams_) {
 #ifdef __AVX512F__
-      _mm512_stream_si512(reinterpret_cast<__m512i*>(to), apart == 16 ? _mm512_loadu_si512(from) :
-        _mm512_inserti32x4(_mm512_inserti32x4(_mm512_inserti32x4(_mm512_castsi128_si512(load(0)), load(1), 1), load(2), 2), load(3), 3));
+      _mm512_stream_si512(
+          reinterpret_cast<__m512i*>(to),
+          apart == 16 ? _mm512_loadu_si512(from)
+                      : _mm512_inserti32x4(
+                            _mm512_inserti32x4(
+                                _mm512_inserti32x4(_mm512_castsi128_si512(load(0)), load(1), 1),
+                                load(2), 2),
+                            load(3), 3));
 #else
       for (Index k = 0; k < 4; ++k) _mm_stream_si128(reinterpret_cast<__m128i*>(to) + k, load(k));
 #endif
@@ -134,24 +144,25 @@ class Shader {
 
   template <class Count>
   void read_span(Index top, Index first, Count count) {
-      const Index bottom = std::min(m_, top + kShortSpan);
-      lanes::Pack sums[count()], squares[count()][2];
+    const Index bottom = std::min(m_, top + kShortSpan);
+    lanes::Pack sums[count()], squares[count()][2];
+    lanes::unrolled<count()>(
+        [&](auto k) { sums[k] = squares[k][0] = squares[k][1] = lanes::Pack::Zero(); });
+    const auto read = [&](Index row, auto height) {
+      // Soon after these columns come the next ones.
+      constexpr Index kAhead = 128;
+      const Index ahead =
+          row + kAhead < m_ ? kAhead : count() * a_.stride + std::max(-row, kAhead - m_);
       lanes::unrolled<count()>(
-          [&](auto k) { sums[k] = squares[k][0] = squares[k][1] = lanes::Pack::Zero(); });
-      const auto read = [&](Index row, auto height) {
-        // Soon after these columns come the next ones.
-        constexpr Index kAhead = 128;
-        const Index ahead = row + kAhead < m_ ? kAhead : count() * a_.stride + std::max(-row, kAhead - m_);
-        lanes::unrolled<count()>(
-            [&](auto k) { read_line(row, first + k, height, ahead, sums[k], squares[k]); });
-      };
-      Index row = top;
-      for (; row + kLine <= bottom; row += kLine) read(row, Constant<kLine>{});
-      if (row < bottom) read(row, bottom - row);
-      lanes::unrolled<count()>([&](auto k) {
-        survey_.correlation[first + k] += sums[k].sum();
-        for (int half : {0, 1}) add_band(first + k, squares[k][half].sum());
-      });
+          [&](auto k) { read_line(row, first + k, height, ahead, sums[k], squares[k]); });
+    };
+    Index row = top;
+    for (; row + kLine <= bottom; row += kLine) read(row, Constant<kLine>{});
+    if (row < bottom) read(row, bottom - row);
+    lanes::unrolled<count()>([&](auto k) {
+      survey_.correlation[first + k] += sums[k].sum();
+      for (int half : {0, 1}) add_band(first + k, squares[k][half].sum());
+    });
   }
 
   template <class Height>
@@ -250,7 +261,8 @@ class Shader {
   }
 
   const View<const T> a_;
-  const Index m_, n_, sampled_; const double margin_;
+  const Index m_, n_, sampled_;
+  const double margin_;
   const Survey survey_;
   double* const scales_;
   const View<Short> out_;

@@ -12,6 +12,34 @@ namespace {
 
 constexpr Index kEntriesPerPart = 1 << 18;
 
+// Mispredicted loops keep the processor from looking ahead itself, so a pass asks for the entries
+// that lie this far on.
+constexpr Index kAhead = 512;
+
+// A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
+// ended exactly were mispredicted so often that columns of 3 to 20 entries took 1.2 to 2 times as
+// long.
+constexpr Index kRun = 8;
+constexpr double kWeights[2 * kRun] = {1, 1, 1, 1, 1, 1, 1, 1};
+
+// a·v, and if asked the sum of the entries' squares.
+template <bool kSquares>
+EIGEN_ALWAYS_INLINE double dot_in_runs(const SparseColumn& a, const double* v, double* square) {
+  using Half = Eigen::Array<double, kRun / 2, 1>;
+  Half sum = Half::Zero(), squares = Half::Zero();
+  for (Index k = 0; k < a.count; k += kRun) {
+    const double* weights = kWeights + kRun - std::min(a.count - k, kRun);
+    for (Index i : {Index{0}, kRun / 2}) {
+      const std::int32_t* rows = a.rows + k + i;
+      const Half entries = Half::Map(a.values + k + i) * Half::Map(weights + i);
+      sum += entries * Half(v[rows[0]], v[rows[1]], v[rows[2]], v[rows[3]]);
+      if constexpr (kSquares) squares += entries.square();
+    }
+  }
+  if constexpr (kSquares) *square = squares.sum();
+  return sum.sum();
+}
+
 }  // namespace
 
 SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
@@ -54,23 +82,42 @@ double SparseDesign::centred_square(const SparseColumn& a, std::vector<double>& 
   return square;
 }
 
-// With `squares`, it also finds each |a_j|².
+// Whether the rows rise within each of these columns, so that none has duplicates.
+bool SparseDesign::is_ordered(Index first, Index last) const {
+  Index falls = 0;
+  for (Index k = starts_[first] + 1; k < starts_[last]; ++k) falls += rows_[k] <= rows_[k - 1];
+  for (Index j = first + 1; j < last; ++j) {
+    const Index k = starts_[j];
+    if (k > starts_[first] && k < starts_[j + 1]) falls -= rows_[k] <= rows_[k - 1];
+  }
+  return falls == 0;
+}
+
+// With kSquares, it also finds each |a_j|².
+template <bool kSquares>
 void SparseDesign::correlate(const double* residual, double* correlation, double* squares) const {
   const double along = direction_ ? dot(direction_, residual, m) : 0;
-  const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart);
+  const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart),
+              last_run = starts_[n] - kRun;
   std::vector<std::vector<double>> zeros(std::min<Index>(threads, parts));
   parallel_for(parts, threads, [&](Index part, int worker) {
-    for (Index j = n * part / parts, end = n * (part + 1) / parts; j < end; ++j) {
+    const Index first = n * part / parts, last = n * (part + 1) / parts;
+    const bool is_plain = kSquares && !direction_ && is_ordered(first, last);
+    for (Index j = first; j < last; ++j) {
       const SparseColumn a = column(j);
-      a.fetch_beyond();
-      correlation[j] = a.dot(residual) - a.along * along;
-      if (squares) squares[j] = centred_square(a, zeros[worker]);
+      const bool has_room = starts_[j + 1] <= last_run;
+      a.fetch(kAhead);
+      correlation[j] =
+          (has_room ? dot_in_runs<kSquares>(a, residual, kSquares ? squares + j : nullptr)
+                    : a.dot(residual)) -
+          a.along * along;
+      if (kSquares && !(is_plain && has_room)) squares[j] = centred_square(a, zeros[worker]);
     }
   });
 }
 
 void SparseDesign::survey(const Survey& survey) const {
-  correlate(survey.y, survey.correlation, survey.squares);
+  correlate<true>(survey.y, survey.correlation, survey.squares);
 }
 
 void SparseDesign::advance(const Move* moves, Index count) const {
@@ -78,21 +125,33 @@ void SparseDesign::advance(const Move* moves, Index count) const {
     double along = 0;
     const Indices moved = support(move->step, n);
     for (Index k = 0; k < length(moved); ++k) {
-      const Index j = moved[k], coming = starts_[moved[std::min(k + 6, length(moved) - 1)]];
-      lanes::prefetch(values_ + coming);
-      lanes::prefetch(values_ + std::min<Index>(coming + 12, starts_[n]));
-      lanes::prefetch(rows_ + coming);
+      const Index j = moved[k];
+      column(moved[std::min(k + 6, length(moved) - 1)]).fetch();
       const SparseColumn a = column(j);
       a.add(-move->step[j], move->residual);
       along += move->step[j] * a.along;
     }
     if (along != 0) add_line(direction_, along, m, move->residual);
-    if (move->correlation) correlate(move->residual, move->correlation);
+    if (move->correlation) correlate<false>(move->residual, move->correlation, nullptr);
   }
 }
 
 std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
   return std::make_unique<SparseColumns>(*this);
+}
+
+// By length, and then by index. The processor can then foresee where each column's loops end.
+void SparseDesign::arrange(Indices& columns) const {
+  constexpr Index kClasses = 64;
+  std::vector<std::uint8_t> classes(n);
+  std::array<Index, kClasses + 2> places{};
+  for (Index j : columns) {
+    classes[j] = 1 + std::min((column(j).count + 3) / 4, kClasses - 1);
+
+    ++places[classes[j] + 1];
+  }
+  std::partial_sum(places.begin(), places.end(), places.begin());
+  for (Index j : support(classes.data(), n)) columns[places[classes[j]]++] = j;
 }
 
 void SparseDesign::column_gram(Precision, const double* norms, Slab<double>& gram) const {

@@ -15,11 +15,10 @@ struct SparseColumn {
   Index count;
   double along;  // uᵀa_j, or 0 without u
 
-  // Columns are read in order, and mispredicted loops keep the processor from looking ahead itself.
-  void fetch_beyond() const {
-    constexpr Index kAhead = 512;
-    for (Index k = 0; k < 32; k += 8) lanes::prefetch(values, kAhead + k);
-    for (Index k = 0; k < 32; k += 16) lanes::prefetch(rows, kAhead + k);
+  // Asks for about one column's entries, from this many beyond its first.
+  void fetch(Index ahead = 0) const {
+    for (Index k = 0; k < 32; k += 8) lanes::prefetch(values, ahead + k);
+    for (Index k = 0; k < 32; k += 16) lanes::prefetch(rows, ahead + k);
   }
 
   // kWhole promises that the count is a multiple of four. V is a number or a vector of them.
@@ -53,6 +52,7 @@ class SparseDesign final : public Design {
   void survey(const Survey& survey) const override;
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
+  void arrange(Indices& columns) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;
   bool is_dense() const override { return false; }
@@ -64,7 +64,10 @@ class SparseDesign final : public Design {
   }
 
  private:
-  void correlate(const double* residual, double* correlation, double* squares = nullptr) const;
+  template <bool kSquares>
+  void correlate(const double* residual, double* correlation, double* squares) const;
+
+  bool is_ordered(Index first, Index last) const;
   double centred_square(const SparseColumn& a, std::vector<double>& zeros) const;
 
   const double* values_;

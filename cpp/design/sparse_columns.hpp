@@ -34,18 +34,20 @@ class SparseColumns final : public Columns {
   // Entries are copied side by side. Zeros fill each column up to a multiple of four, which spares
   // its loops a mispredicted remainder.
   void append(const Indices& columns, const double*) override {
+    if (held_.empty()) used_ = 0;
+    Index slot = length(held_), needed = used_;
     for (Index j : columns) {
       held_.push_back(design_.column(j));
-      entries_ += padded(held_.back().count);
+      needed += padded(held_.back().count);
     }
-    Index slot = length(held_) - length(columns), needed = used_;
-    for (Index k = slot; k < length(held_); ++k) needed += padded(held_[k].count);
+    entries_ += needed - used_;
     Store old;
-    if (needed > store_.room || kMostStrays * strays_ > length(held_)) {
+    if (needed > store_.room) {
       old = std::exchange(store_, Store(2 * entries_));
-      slot = used_ = strays_ = 0;
+      slot = used_ = 0;
     }
     for (; slot < length(held_); ++slot) {
+      held_[std::min(slot + 8, length(held_) - 1)].fetch();
       SparseColumn& a = held_[slot];
       double* values = &store_.values[used_];
       std::int32_t* rows = &store_.rows[used_];
@@ -62,7 +64,6 @@ class SparseColumns final : public Columns {
     entries_ -= held_[slot].count;
     held_[slot] = held_.back();
     held_.pop_back();
-    ++strays_;
   }
 
   void products(Index first, Slab<double>& gram) const override {
@@ -77,9 +78,6 @@ class SparseColumns final : public Columns {
   }
 
  private:
-  // Once one column in this many is out of order, all are copied again. A third cost sweeps 40%.
-  static constexpr Index kMostStrays = 10;
-
   struct Store {
     explicit Store(Index room = 0)
         : values(new double[room + 1]), rows(new std::int32_t[room + 1]), room(room) {}
@@ -96,7 +94,6 @@ class SparseColumns final : public Columns {
   std::vector<SparseColumn> held_;
   Store store_;
   Index entries_ = 0, used_ = 0;
-  Index strays_ = 0;  // columns that lie out of order
 };
 
 }  // namespace boxenet

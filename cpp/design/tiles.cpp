@@ -26,7 +26,9 @@ using Sums = Eigen::Array<double, kTall, 1>;
 struct Fetch {
   const void* from;
   Index pace;
-  void operator()(Index line) const { lanes::prefetch(static_cast<const char*>(from), line * pace); }
+  void operator()(Index line) const {
+    lanes::prefetch(static_cast<const char*>(from), line * pace);
+  }
 };
 
 #ifdef __AVX512VNNI__
@@ -59,7 +61,7 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F f
 #ifdef __AVX512VNNI__
   __m512i sum[W][kTall] = {};
   for (Index d = 0, line = 0; d < depth; d += 32) {
- fetch(line++);
+    fetch(line++);
 #pragma GCC unroll 24
     for (std::size_t k = 0; k < W * kTall; ++k) {
       sum[k / kTall][k % kTall] =
@@ -71,7 +73,7 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F f
   for (std::size_t j = 0; j < W; ++j) out[j] = totals(sum[j]);
 #else
   for (Index line = 0; line < depth / 32; ++line) fetch(line);
- std::int32_t sum[W][kTall] = {};
+  std::int32_t sum[W][kTall] = {};
   for (Index d = 0; d < depth / 32 * 32; ++d) {
     for (std::size_t j = 0; j < W; ++j) {
       for (Index i = 0; i < kTall; ++i) sum[j][i] += a[i][d] * b[j][d];
@@ -81,12 +83,13 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F f
 #endif
 }
 
-void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Fetch fetch, Sums* out) {
+void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Fetch fetch,
+          Sums* out) {
   using namespace lanes;
   Pack sum[kWide][kTall];
   unrolled<kWide * kTall>([&](auto k) { sum[k / kTall][k % kTall] = Pack::Zero(); });
   for (Index d = 0; d < depth; d += kWidth) {
- fetch(d >> 3);
+    fetch(d >> 3);
     unrolled<kWide * kTall>([&](auto k) {
       sum[k / kTall][k % kTall] += Whole{}.load(a[k % kTall] + d) * Whole{}.load(b[k / kTall] + d);
     });
@@ -134,7 +137,8 @@ void add_products(const S* const* columns, Index rows, Index first, Index size, 
     parallel_for((size + kBlock - 1) / kBlock, threads, [&](Index block, int) {
       const Index begin = block * kBlock;
       for (Index j = std::max(first, begin); j < size; j += kWide) {
-        add_strip(band, begin, std::min({size, begin + kBlock, j + kWide}), j, gram.column(j), gram.stride());
+        add_strip(band, begin, std::min({size, begin + kBlock, j + kWide}), j, gram.column(j),
+                  gram.stride());
       }
     });
   }
@@ -150,8 +154,9 @@ void short_dots(const Short* const* columns, Index count, const Short* v, Index 
     }
     Sums sums = Sums::Zero(), part;
     for (Index top = 0; top < depth; top += kDepth<Short>) {
-      tile(group_of<kTall>(k, [&](Index j) { return column(j) + top; }), Lines<Short, 1>{v + top},
-           std::min(kDepth<Short>, depth - top), [](Index) {}, &part);
+      tile(
+          group_of<kTall>(k, [&](Index j) { return column(j) + top; }), Lines<Short, 1>{v + top},
+          std::min(kDepth<Short>, depth - top), [](Index) {}, &part);
       sums += part;
     }
     std::copy_n(sums.data(), std::min(kTall, count - k), out + k);

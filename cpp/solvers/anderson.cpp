@@ -3,16 +3,25 @@
 #include <Eigen/Cholesky>
 
 namespace boxenet {
+namespace {
+
+// So many sweeps use half of the memory. A quick solve gains less from the rest than it pays for
+// the room in the cache.
+constexpr int kEarlySweeps = 20;
+
+}  // namespace
 
 void Anderson::record(const Subproblem& sub, const Reals& old) {
-  const int newest = count_++ % kMemory;
-  Record& record = records_[newest];
+  const int memory = count_ < kEarlySweeps ? kMemory / 2 : kMemory;
+  newest_ = count_++ ? (newest_ + 1) % memory : 0;
+  size_ = std::max(size_, newest_ + 1);
+  Record& record = records_[newest_];
   record.step.resize(sub.size());
   record.x = sub.x;
   record.image = sub.image;
   for (Index i = 0; i < sub.size(); ++i) record.step[i] = (sub.x[i] - old[i]) * sub.norm[i];
   for (int k = 0; k < size(); ++k) {
-    products_(k, newest) = products_(newest, k) =
+    products_(k, newest_) = products_(newest_, k) =
         dot(record.step.data(), records_[k].step.data(), sub.size());
   }
 }
@@ -36,7 +45,7 @@ void Anderson::aim(const Subproblem& sub, Ray& ray) const {
       const double weight = found[k];
       for (Index i = 0; i < length(sum); ++i) sum[i] += weight * (to[i] - from[i]);
     };
-    if (k == (count_ - 1) % kMemory) continue;
+    if (k == newest_) continue;
     add(records_[k].x, sub.x, ray.p);
     add(records_[k].image, sub.image, ray.image);
   }

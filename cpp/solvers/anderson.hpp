@@ -16,8 +16,8 @@ class Anderson {
   // The weights, which sum to 1, from the inner products of the first `count` steps.
   static Weights weights(const Square& products, int count);
 
-  int size() const { return std::min(count_, kMemory); }
-  void clear() { count_ = 0; }
+  int size() const { return size_; }
+  void clear() { count_ = size_ = newest_ = 0; }
   // Notes a sweep that went from `old` to the subproblem's x.
   void record(const Subproblem& sub, const Reals& old);
   // Points `ray` from the subproblem's x to the combination.
@@ -30,7 +30,7 @@ class Anderson {
 
   std::array<Record, kMemory> records_;
   Square products_;  // of the steps
-  int count_ = 0;
+  int count_ = 0, size_ = 0, newest_ = 0;
 };
 
 }  // namespace boxenet

@@ -7,6 +7,9 @@ namespace {
 // complete takes this many times the margin, which saved a round and a tenth of the time.
 constexpr double kSparseMargin = 3;
 
+// Candidates that this many halvings of their range do not tell apart count as equally eager.
+constexpr int kMostHalvings = 40;
+
 }  // namespace
 
 void Selection::rank(const Matrix& matrix, const State& state, const double* correlation,
@@ -51,7 +54,7 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   if (widens) margin_ *= kSparseMargin;
   most_useful_ = 4 * violators + 8 + (widens ? length(members) / 10 : 0);
 
-  for (Candidates& side : candidates_) side.clear();
+  for (Indices& side : candidates_) side.clear();
   free_.clear();
   // A branch on each coefficient would be mispredicted half of the time.
   near_.resize(n);
@@ -66,7 +69,7 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
       free_.push_back(j);
     } else {
       const bool falls = penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0;
-      candidates_[falls].emplace_back(-eagerness_[j], j);
+      candidates_[falls].push_back(j);
     }
   }
 }
@@ -74,12 +77,42 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
 void Selection::choose(Index most) {
   entering = free_;
   const Index sides = candidates_[0].empty() || candidates_[1].empty() ? 1 : 2;
-  for (Candidates& side : candidates_) {
+  for (const Indices& side : candidates_) {
     const Index count = std::min({(most + sides - 1) / sides, length(side), most_useful_});
-    std::nth_element(side.begin(), side.begin() + count, side.end());
-    for (Index k = 0; k < count; ++k) entering.push_back(side[k].second);
+    const Index before = length(entering);
+    if (count > 0) take_most_eager(side, count);
+    std::inplace_merge(entering.begin(), entering.begin() + before, entering.end());
   }
-  std::sort(entering.begin(), entering.end());
+}
+
+// Bisects for the least eagerness that enters. Counting has no branch to mispredict, and keeps the
+// candidates in order: std::nth_element and a sort took five times as long.
+void Selection::take_most_eager(const Indices& side, Index count) {
+  const Index size = length(side);
+  keys_.resize(size);
+  double* keys = keys_.data();
+  for (Index k = 0; k < size; ++k) keys[k] = eagerness_[side[k]];
+  double low = -margin_, high = Eigen::ArrayXd::Map(keys, size).maxCoeff();
+  Index above_high = 0;
+  for (int halving = 0; halving < kMostHalvings && above_high < count && count < size; ++halving) {
+    const double middle = (low + high) / 2;
+    Index above = 0;
+    for (Index k = 0; k < size; ++k) above += keys[k] > middle;
+    if (above > count) {
+      low = middle;
+    } else {
+      high = middle, above_high = above;
+    }
+  }
+  Index at = length(entering), ties = count - above_high;
+  entering.resize(at + size);
+  for (Index k = 0; k < size; ++k) {
+    const bool is_sure = keys[k] > high, is_tie = !is_sure & !(keys[k] < low) & (ties > 0);
+    entering[at] = side[k];
+    at += is_sure | is_tie;
+    ties -= is_tie;
+  }
+  entering.resize(at);
 }
 
 }  // namespace boxenet

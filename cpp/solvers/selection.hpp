@@ -23,13 +23,14 @@ class Selection {
   double among_free = 0;  // the part of the gain that free members have
 
  private:
+  void take_most_eager(const Indices& side, Index count);
+
   // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
-  Reals eagerness_;
+  Reals eagerness_, keys_;
   std::vector<char> member_;
   // Under a total no coefficient can rise unless another falls, so those that would fall have a
   // list, and half of the places, to themselves.
-  using Candidates = std::vector<std::pair<double, Index>>;
-  std::array<Candidates, 2> candidates_;
+  std::array<Indices, 2> candidates_;
   Indices near_, free_;
   double gain_ = 0, margin_ = 0;
   Index most_useful_ = 0;  // of the candidates

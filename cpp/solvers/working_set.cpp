@@ -18,6 +18,10 @@ constexpr Index kColumnsPerHeld = 3, kColumnsPerCopied = 5;
 // on Gaussian and DCT columns.
 constexpr double kCosineNoise = 0.2;
 
+// Sparse columns are laid out afresh once one in this many is out of order. A third cost sweeps
+// 40%.
+constexpr Index kMostStrays = 10;
+
 }  // namespace
 
 void WorkingSet::open(const Matrix& matrix, Precision least) {
@@ -25,12 +29,34 @@ void WorkingSet::open(const Matrix& matrix, Precision least) {
   precision_ = matrix.design->is_worth_shorts() ? least : Precision::kDouble;
   whole_ = false;
   sub.index.clear();
+  strays_ = 0;
   columns_.reset();
   exact_.reset();
   drop_gram();
 }
 
-void WorkingSet::add(const Indices& columns) {
+template <class Test>
+void WorkingSet::drop_if(Test&& leaves) {
+  for (Index slot = sub.size() - 1; slot >= 0; --slot) {
+    if (!leaves(sub.index[slot])) continue;
+    ++strays_;
+    columns_->remove(slot);
+    if (exact_) exact_->remove(slot);
+    if (has_gram_) gram_.remove(slot);
+    pivoter.forget(slot, sub.size() - 1);
+    sub.index[slot] = sub.index.back();
+    sub.index.pop_back();
+  }
+}
+
+void WorkingSet::add(Indices columns) {
+  strays_ += length(columns);
+  if (!design().is_dense() && !has_gram_ && kMostStrays * strays_ > sub.size()) {
+    columns.insert(columns.end(), sub.index.begin(), sub.index.end());
+    design().arrange(columns);
+    drop_if([](Index) { return true; });
+    strays_ = 0;
+  }
   if (!columns_) {
     const bool borrows = precision_ == Precision::kShort && matrix_->shadow;
     columns_ = borrows ? matrix_->shadow->columns(design().threads) : design().columns(precision_);
@@ -57,19 +83,6 @@ void WorkingSet::take_all() {
   } else {
     gram_.take_all(design(), precision_, matrix_->norms.data());
     if (precision_ == Precision::kShort) whole_error_ = kInfinity;
-  }
-}
-
-template <class Test>
-void WorkingSet::drop_if(Test&& leaves) {
-  for (Index slot = sub.size() - 1; slot >= 0; --slot) {
-    if (!leaves(sub.index[slot])) continue;
-    columns_->remove(slot);
-    if (exact_) exact_->remove(slot);
-    if (has_gram_) gram_.remove(slot);
-    pivoter.forget(slot, sub.size() - 1);
-    sub.index[slot] = sub.index.back();
-    sub.index.pop_back();
   }
 }
 

@@ -10,7 +10,8 @@ namespace boxenet {
 class WorkingSet {
  public:
   void open(const Matrix& matrix, Precision least);
-  void add(const Indices& columns);
+  // Members of a sparse set without a Gram matrix may change their slots.
+  void add(Indices columns);
   // Takes every column, and forms their Gram matrix straight from the design.
   void take_all();
   void drop_idle(const Selection& selection);
@@ -78,6 +79,8 @@ class WorkingSet {
   Gram gram_;
   Precision precision_ = Precision::kShort;
   double whole_error_ = 0;
+  Index strays_ = 0;  // columns that have come or gone since all were arranged
+
   bool whole_ = false, has_gram_ = false;
 };
 
