@@ -150,20 +150,21 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
   sum_over_rows(move.correlation, all_squares, pass_part);
 }
 
-// The same for a column-major matrix that is narrow enough for a band of rows to stay in cache.
+// The same for the columns of a column-major matrix that a step has moved, if they are few enough
+// for a band of their rows to stay in cache. The other correlations become 0.
 template <class T>
 void DenseDesign<T>::pass_by_bands(const Move& move, const Indices& moved) const {
-  const Index band = std::max(kLeastBand, kCachedEntries / 2 / n / 8 * 8);
+  const Index band = std::max(kLeastBand, kCachedEntries / 2 / length(moved) / 8 * 8);
   sum_over_rows(move.correlation, nullptr, [&](Index first, Index last, double* sums, double*) {
     for (Index top = first; top < last; top += band) {
       const Index height = std::min(band, last - top);
-      const auto column = [&](Index j) { return a_.data + j * a_.stride + top; };
+      const auto column = [&](Index k) { return a_.data + moved[k] * a_.stride + top; };
       subtract_step(move, moved, top, height);
-      in_groups(0, n, [&](Index j, auto count) {
+      in_groups(0, length(moved), [&](Index at, auto count) {
         double found[count()];
-        dots<false, true>(group_of<count()>(j, column), move.residual + top, height, found, nullptr,
-                          height);
-        for (std::size_t k = 0; k < count(); ++k) sums[j + k] += found[k];
+        dots<false, true>(group_of<count()>(at, column), move.residual + top, height, found,
+                          nullptr, height);
+        for (std::size_t k = 0; k < count(); ++k) sums[moved[at + k]] += found[k];
       });
     }
   });
@@ -180,21 +181,33 @@ void DenseDesign<T>::subtract_step(const Move& move, const Indices& moved, Index
 template <class T>
 template <bool kSquares>
 void DenseDesign<T>::pass_by_columns(const Move& move, double* squares) const {
-  const auto column = [&](Index j) { return a_.data + j * a_.stride; };
   const Indices moved = support(move.step, n);
   // Bands pay on a tall matrix of which the step would otherwise read much twice.
-  if (move.correlation && n * kLeastBand <= kCachedEntries && m >= 2 * n && 4 * length(moved) > n)
-    return pass_by_bands(move, moved);
-  const Parts bands(m, std::min<Index>(length(moved), kEntriesPerPart / 1024));
-  parallel_for(bands.count, threads, [&](Index band, int) {
-    subtract_step(move, moved, bands.start(band), bands.start(band + 1) - bands.start(band));
-  });
+  const bool in_bands = move.correlation && length(moved) * kLeastBand <= kCachedEntries &&
+                        m >= 2 * n && 4 * length(moved) > n;
+  Indices rest;
+  if (in_bands) {
+    pass_by_bands(move, moved);
+    for (Index j = 0; j < n; ++j) {
+      if (move.step[j] == 0) rest.push_back(j);
+    }
+  } else {
+    const Parts bands(m, std::min<Index>(length(moved), kEntriesPerPart / 1024));
+    parallel_for(bands.count, threads, [&](Index band, int) {
+      subtract_step(move, moved, bands.start(band), bands.start(band + 1) - bands.start(band));
+    });
+  }
   if (!move.correlation) return;
-  const Parts parts(n, m);
+  const auto index = [&](Index k) { return in_bands ? rest[k] : k; };
+  const auto column = [&](Index k) { return a_.data + index(k) * a_.stride; };
+  const Parts parts(in_bands ? length(rest) : n, m);
   parallel_for(parts.count, threads, [&](Index part, int) {
-    in_groups(parts.start(part), parts.start(part + 1), [&](Index j, auto count) {
-      dots<kSquares, true>(group_of<count()>(j, column), move.residual, m, move.correlation + j,
-                           kSquares ? squares + j : nullptr, m < kLongLine ? 8 * a_.stride : 0);
+    in_groups(parts.start(part), parts.start(part + 1), [&](Index at, auto count) {
+      double found[count()];
+      dots<kSquares, true>(group_of<count()>(at, column), move.residual, m, found,
+                           kSquares ? squares + at : nullptr,
+                           m < kLongLine && !in_bands ? 8 * a_.stride : kAhead);
+      for (std::size_t k = 0; k < count(); ++k) move.correlation[index(at + k)] = found[k];
     });
   });
 }
