@@ -195,6 +195,7 @@ class Shader {
         for (Index j = 0; j < n_; ++j) add_band(j, std::exchange(band[j], 0.0));
       }
     }
+    write_last_tile(kTile);
   }
 
   // Asks for as much as one patch holds: of the next tile, or if rows are short of the next kLine
@@ -214,10 +215,11 @@ class Shader {
 
   void read_tile(Index top, Index first) {
     const Index height = std::min(kLine, m_ - top), width = std::min(kTile, n_ - first);
-    if (height < kLine) std::memset(words_, 0, sizeof(words_));
+    if (height < kLine) std::memset(tiles_[turn_], 0, sizeof(Tile));
     in_groups(0, height, [&](Index row, auto rows) {
       for (Index j = 0; j < width; j += 8) {
         fetch_ahead(top + row, first + j);
+        write_last_tile(2);
         if (j + 8 <= width) {
           read_patch<rows()>(top, row, first, j, Constant<8>{});
         } else {
@@ -225,9 +227,17 @@ class Shader {
         }
       }
     });
-    for (Index j = 0; j < width; ++j) {
-      write(out_.data + (first + j) * out_.stride + top, words_[0][j], sizeof(words_[0]));
-    }
+    write_last_tile(kTile);
+    unwritten_ = {&out_(top, first), tiles_[turn_][0][0], width};
+    turn_ ^= 1;
+  }
+
+  // A tile is written a few columns at a time while the next is read, as a burst would stall.
+  EIGEN_ALWAYS_INLINE void write_last_tile(Index most) {
+    auto [to, from, left] = unwritten_;
+    for (; most > 0 && left > 0; --most, --left, to += out_.stride, from += 2)
+      write(to, from, sizeof(Tile) / 4);
+    unwritten_ = {to, from, left};
   }
 
   // Adds kRows × count entries of a tile to the sums, and rounds them into their words.
@@ -236,7 +246,7 @@ class Shader {
     const T* entries = a_.data + (top + row) * a_.stride + first;
     const double *y = survey_.y + top + row, *means = &means_[first], *scales = scales_ + first;
     double *correlation = survey_.correlation + first, *band = &bands_[row / (kLine / 2)][first];
-    auto* words = words_[row / (2 * kWord)];
+    auto* words = tiles_[turn_][row / (2 * kWord)];
     const Index stride = a_.stride;
 #pragma omp simd
     for (Index j = from; j < from + count; ++j) {
@@ -270,7 +280,14 @@ class Shader {
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
   Reals means_, peaks_,
       bands_[2];  // sums of squares: in the largest band so far, and in this span's
-  alignas(64) std::uint64_t words_[kLine / kWord / 2][kTile][2];
+  using Tile = std::uint64_t[kLine / kWord / 2][kTile][2];
+  alignas(64) Tile tiles_[2];
+  int turn_ = 0;  // the tile that is being filled
+  struct {
+    Short* to;
+    const std::uint64_t* from;
+    Index columns;
+  } unwritten_{};
 };
 
 }  // namespace
