@@ -31,10 +31,10 @@ void gather_rows(View<const T> a, const Index* columns, const double* scales, In
                  S* const* out, Index first) {
   in_groups(0, a.rows, [&](Index top, auto height) {
     const auto rows = group_of<height()>(top, [&](Index i) { return a.data + i * a.stride; });
-    const Index ahead = top + 16 <= a.rows ? 8 * a.stride : 0;
+
     for (Index k = 0; k < count; ++k) {
       const Index j = columns ? columns[k] : k;
-      lanes::prefetch(rows[k % height()] + j + ahead);
+      for (const T* row : rows) lanes::prefetch(row + j, 8 * a.stride);
       const double scale = scales ? scales[k] : 1;
       double entries[height()];
       for (std::size_t i = 0; i < height(); ++i) entries[i] = rows[i][j];

@@ -19,8 +19,8 @@ constexpr Index kEntriesPerPart = 1 << 19;
 // only to overwrite it made the pass half as long again.
 constexpr Index kLeastStreamedBytes = 1 << 20;
 
-// The margin of a guessed norm, in its standard deviations for Gaussian entries.
-constexpr double kDeviations = 6;
+// The margin of a guessed norm, in its standard deviations, and the largest factor that it may be.
+constexpr double kDeviations = 6, kMostMargin = 2.5;
 
 // A column is packed again if its guessed scale proves this many times too small, beyond the
 // margin.
@@ -38,13 +38,13 @@ class Shader {
       : a_(a),
         m_(a.rows),
         n_(a.columns),
-        sampled_(sample_size(m_)),
-        margin_(1 + kDeviations / std::sqrt(2.0 * sampled_)),
+
         survey_(survey),
         scales_(scales),
         out_(out),
         streams_(streams),
         means_(n_),
+        margins_(n_),
         peaks_(n_),
         bands_{peaks_, peaks_} {
     for (Index j = 0; j < n_; ++j) means_[j] = a.mean(j);
@@ -73,21 +73,34 @@ class Shader {
 
   template <class Run>
   void guess_scales(Index first, Index count, Run run) {
-    const Index runs = sampled_ / run, step = run == 1 ? 1 : a_.stride;
-    double* squares = scales_ + first;
+    const Index runs = sample_size(m_) / run, step = run == 1 ? 1 : a_.stride;
+    double *squares = scales_ + first, *fourths = &margins_[first];
     std::fill_n(squares, count, 0.0);
     for (Index k = 0; k < runs; ++k) {
       const T* row = &a_(k * m_ / runs, first);
+
       for (Index j = 0; j < count; ++j) {
         if (run > 1) lanes::prefetch(row + j * step, 8 * step);
         const auto entries = Eigen::Array<T, Run::value, 1>::Map(row + j * step);
-        squares[j] += (entries.template cast<double>() - means_[first + j]).square().sum();
+        const auto square = (entries.template cast<double>() - means_[first + j]).square().eval();
+        squares[j] += square.sum();
+        fourths[j] += square.square().sum();
       }
     }
-    const double band = std::min(m_ / 2 + kLine / 4, kShortBand);
-    for (Index j = 0; j < count; ++j) {
-      squares[j] = packing_scale<Short>(margin_ * std::sqrt(band / (runs * run) * squares[j]));
-    }
+    const double sampled = runs * run, band = std::min(m_ / 2 + kLine / 4, kShortBand);
+    in_groups(0, count, [&](Index from, auto size) {
+      // One column's sample is too small to show how heavy its tails are, so neighbours are pooled.
+      double kurtosis = 0;
+      for (Index j = from; j < from + Index{size}; ++j) {
+        kurtosis += squares[j] > 0 ? sampled * fourths[j] / (squares[j] * squares[j]) / size : 0;
+      }
+      const double spread = std::sqrt((std::max(3.0, kurtosis) - 1) / (4 * sampled));
+      const double margin = std::min(kMostMargin, 1 + kDeviations * spread);
+      for (Index j = from; j < from + Index{size}; ++j) {
+        fourths[j] = margin;
+        squares[j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
+      }
+    });
   }
 
   void add_band(Index j, double square) {
@@ -101,7 +114,7 @@ class Shader {
     std::vector<Short*> places;
     for (Index j = 0; j < n_; ++j) {
       const double best = packing_scale<Short>(std::sqrt(peaks_[j]));
-      if (scales_[j] <= best && kMostWaste * margin_ * scales_[j] >= best) continue;
+      if (scales_[j] <= best && kMostWaste * margins_[j] * scales_[j] >= best) continue;
       columns.push_back(j);
       scales.push_back(scales_[j] = best);
       places.push_back(&out_(0, j));
@@ -271,14 +284,13 @@ class Shader {
   }
 
   const View<const T> a_;
-  const Index m_, n_, sampled_;
-  const double margin_;
+  const Index m_, n_;
   const Survey survey_;
   double* const scales_;
   const View<Short> out_;
   [[maybe_unused]] const bool streams_;
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
-  Reals means_, peaks_,
+  Reals means_, margins_, peaks_,
       bands_[2];  // sums of squares: in the largest band so far, and in this span's
   using Tile = std::uint64_t[kLine / kWord / 2][kTile][2];
   alignas(64) Tile tiles_[2];
