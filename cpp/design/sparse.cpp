@@ -16,6 +16,10 @@ constexpr Index kEntriesPerPart = 1 << 18;
 // that lie this far on.
 constexpr Index kAhead = 512;
 
+// Longer columns are as quick to sweep where they lie. Copying them doubled the time of an easy
+// solve.
+constexpr Index kLongColumn = 64;
+
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
 // ended exactly were mispredicted so often that columns of 3 to 20 entries took 1.2 to 2 times as
 // long.
@@ -137,7 +141,11 @@ void SparseDesign::advance(const Move* moves, Index count) const {
 }
 
 std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
-  return std::make_unique<SparseColumns>(*this);
+  return std::make_unique<PaddedColumns>(*this);
+}
+
+std::unique_ptr<Columns> SparseDesign::lend() const {
+  return starts_[n] > kLongColumn * n ? std::make_unique<SparseColumns>(*this) : nullptr;
 }
 
 // By length, and then by index. The processor can then foresee where each column's loops end.

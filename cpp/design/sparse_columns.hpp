@@ -1,4 +1,4 @@
-// Columns of a sparse matrix, copied side by side.
+// Chosen columns of a sparse matrix, read where they lie or copied side by side.
 #pragma once
 
 #include <utility>
@@ -10,7 +10,7 @@
 namespace boxenet {
 
 // The image of p is A·p without centring, followed by uᵀA·p.
-class SparseColumns final : public Columns {
+class SparseColumns : public Columns {
  public:
   explicit SparseColumns(const SparseDesign& design) : design_(design), m_(design.m) {}
 
@@ -18,12 +18,10 @@ class SparseColumns final : public Columns {
 
   Index image_size() const override { return m_ + 1; }
   void add(Index slot, double amount, double* image) const override {
-    held_[slot].add<true>(amount, image);
-    if (held_[slot].along != 0) image[m_] += amount * held_[slot].along;
+    add_column<false>(held_[slot], amount, image);
   }
   double read(Index slot, const double* image) const override {
-    const SparseColumn& a = held_[slot];
-    return a.along == 0 ? a.dot<true>(image) : a.dot<true>(image) - a.along * image[m_];
+    return read_column<false>(held_[slot], image);
   }
   double inner(const double*, const double* p_image, const double* q_image) const override {
     return dot(p_image, q_image, m_) - p_image[m_] * q_image[m_];
@@ -31,33 +29,8 @@ class SparseColumns final : public Columns {
   double column_cost() const override { return 15 + 1.1 * mean_count(); }
   double product_cost() const override { return 10 + 0.8 * mean_count(); }
 
-  // Entries are copied side by side. Zeros fill each column up to a multiple of four, which spares
-  // its loops a mispredicted remainder.
   void append(const Indices& columns, const double*) override {
-    if (held_.empty()) used_ = 0;
-    Index slot = length(held_), needed = used_;
-    for (Index j : columns) {
-      held_.push_back(design_.column(j));
-      needed += padded(held_.back().count);
-    }
-    entries_ += needed - used_;
-    Store old;
-    if (needed > store_.room) {
-      old = std::exchange(store_, Store(2 * entries_));
-      slot = used_ = 0;
-    }
-    for (; slot < length(held_); ++slot) {
-      held_[std::min(slot + 8, length(held_) - 1)].fetch();
-      SparseColumn& a = held_[slot];
-      double* values = &store_.values[used_];
-      std::int32_t* rows = &store_.rows[used_];
-      const Index count = padded(a.count);
-      std::fill(std::copy_n(a.values, a.count, values), values + count, 0.0);
-      std::copy_n(a.rows, a.count, rows);
-      for (Index k = a.count; k < count; ++k) rows[k] = static_cast<std::int32_t>((slot + k) % m_);
-      a = {values, rows, count, a.along};
-      used_ += count;
-    }
+    for (Index j : columns) entries_ += held_.emplace_back(design_.column(j)).count;
   }
 
   void remove(Index slot) override {
@@ -77,6 +50,66 @@ class SparseColumns final : public Columns {
     }
   }
 
+ protected:
+  template <bool kWhole>
+  EIGEN_ALWAYS_INLINE void add_column(const SparseColumn& a, double amount, double* image) const {
+    a.add<kWhole>(amount, image);
+    if (a.along != 0) image[m_] += amount * a.along;
+  }
+  template <bool kWhole>
+  EIGEN_ALWAYS_INLINE double read_column(const SparseColumn& a, const double* image) const {
+    return a.along == 0 ? a.dot<kWhole>(image) : a.dot<kWhole>(image) - a.along * image[m_];
+  }
+
+  const SparseDesign& design_;
+  const Index m_;
+  std::vector<SparseColumn> held_;
+  Index entries_ = 0;
+
+ private:
+  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
+};
+
+// Zeros fill each copy up to a multiple of four entries, which spares its loops a remainder.
+class PaddedColumns final : public SparseColumns {
+ public:
+  using SparseColumns::SparseColumns;
+
+  EIGEN_ALWAYS_INLINE void add(Index slot, double amount, double* image) const override {
+    add_column<true>(held_[slot], amount, image);
+  }
+  EIGEN_ALWAYS_INLINE double read(Index slot, const double* image) const override {
+    return read_column<true>(held_[slot], image);
+  }
+
+  void append(const Indices& columns, const double* all_norms) override {
+    Index slot = length(held_);
+    if (slot == 0) used_ = 0;
+    SparseColumns::append(columns, all_norms);
+    Index needed = used_;
+    for (Index k = slot; k < length(held_); ++k) {
+      needed += padded(held_[k].count);
+      entries_ += padded(held_[k].count) - held_[k].count;
+    }
+    Store old;
+    if (needed > store_.room) {
+      old = std::exchange(store_, Store(2 * entries_));
+      slot = used_ = 0;
+    }
+    for (; slot < length(held_); ++slot) {
+      held_[std::min(slot + 8, length(held_) - 1)].fetch();
+      SparseColumn& a = held_[slot];
+      double* values = &store_.values[used_];
+      std::int32_t* rows = &store_.rows[used_];
+      const Index count = padded(a.count);
+      std::fill(std::copy_n(a.values, a.count, values), values + count, 0.0);
+      std::copy_n(a.rows, a.count, rows);
+      for (Index k = a.count; k < count; ++k) rows[k] = static_cast<std::int32_t>((slot + k) % m_);
+      a = {values, rows, count, a.along};
+      used_ += count;
+    }
+  }
+
  private:
   struct Store {
     explicit Store(Index room = 0)
@@ -87,13 +120,9 @@ class SparseColumns final : public Columns {
   };
 
   static Index padded(Index count) { return (count + 3) / 4 * 4; }
-  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
 
-  const SparseDesign& design_;
-  const Index m_;
-  std::vector<SparseColumn> held_;
   Store store_;
-  Index entries_ = 0, used_ = 0;
+  Index used_ = 0;
 };
 
 }  // namespace boxenet

@@ -152,7 +152,7 @@ void Admm::polish(State& state, const Penalty& penalty, const Options& options) 
   selection_.choose(gram_.size);
   const Index size = length(selection_.entering);
   if (size == 0 || size > std::min(kLargestGram, 3 * gram_.size + 100)) return;
-  set_.open(matrix_, Precision::kDouble);
+  set_.open(matrix_, Copies::kExact);
   set_.add(selection_.entering);
   set_.form_gram();
   for (Stagnation stagnation; state.n_iter < options.max_iter;) {

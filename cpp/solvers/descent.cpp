@@ -58,9 +58,9 @@ bool Descent::prefers_whole_gram(const Design& design, Index problems) {
   return problems > 1 && design.n <= widest && passes <= kPassesPerSet * problems;
 }
 
-void Descent::open(const Matrix& matrix, Precision least) {
+void Descent::open(const Matrix& matrix, Copies copies) {
   matrix_ = &matrix;
-  set_.open(matrix, least);
+  set_.open(matrix, copies);
   minimiser_.clear();
   wants_dual_ = looking_ahead_ = false;
   renew();
@@ -109,15 +109,16 @@ bool Descent::is_near_noise(const State& state) const {
 void Descent::minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
                        const Forecast* forecast) {
   set_.load(state, penalty);
-  const Goal goal{
-      effort,
-      (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * state.allowed(options.tol),
-      std::max(1.0, state.certificate.bound / selection_.gain()),
-      selection_.violators,
-      options.max_iter - state.n_iter,
-      state.estimated_size,
-      may_use_dual_,
-      forecast ? forecast->direction : nullptr};
+  const double tol = (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * options.tol;
+  const Goal goal{effort,
+                  tol,
+                  state.allowed(tol),
+                  std::max(1.0, state.certificate.bound / selection_.gain()),
+                  selection_.violators,
+                  options.max_iter - state.n_iter,
+                  state.estimated_size,
+                  may_use_dual_,
+                  forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
   wants_dual_ = progress.wants_dual;
@@ -131,6 +132,7 @@ Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalt
                           const Lookahead::Points& points, const Forecast& forecast, double tol,
                           Index most_sweeps) {
   if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || set_.sub.size() == 0) return 0;
+
   set_.drop_gram();
 
   Penalty lower = penalty;
@@ -140,7 +142,7 @@ Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalt
   set_.drop_idle(selection_);
   selection_.choose(set_.sub.size());
   set_.add(selection_.entering);
-  const auto& columns = dynamic_cast<const SparseColumns&>(set_.curvature());
+  const auto& columns = dynamic_cast<const PaddedColumns&>(set_.curvature());
   set_.sub.load(*matrix_, state, penalty);
   set_.sub.use(columns);
   return lookahead.run(set_.sub, columns, penalty, points, forecast.direction,
@@ -200,10 +202,13 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   // Columns that were taken in for the coming points look idle at this one.
   looking_ahead_ &= !forecast;
   if (!members.empty() && !looking_ahead_) set_.drop_idle(selection_);
-  if (!minimiser_.is_pivoting() && !penalty.total && set_.has_gram() && set_.gram_saving() < 0)
-    set_.drop_gram();
   const Index kept = length(members), most = most_entering(design, kept);
   selection_.choose(most);
+  // A set that doubles must earn its Gram matrix again.
+  const Index size = kept + length(selection_.entering);
+  if (!minimiser_.is_pivoting() && !penalty.total && set_.has_gram() &&
+      (set_.gram_saving() < 0 || (size > 2 * kept && !set_.is_gram_cheap(size))))
+    set_.drop_gram();
   set_.add(selection_.entering);
   if (state.source == State::Source::kScreen) set_.read_exactly(state, kept);
   if (selection_.violators > most) return Effort::kRough;

@@ -17,7 +17,7 @@ struct Forecast {
 
 class Descent {
  public:
-  void open(const Matrix& matrix, Precision least = Precision::kShort);
+  void open(const Matrix& matrix, Copies copies = Copies::kAny);
   // Rounds and passes, until the state is finished. The set carries over to the next call.
   void solve(State& state, const Penalty& penalty, const Options& options,
              const Forecast* forecast = nullptr);

@@ -11,7 +11,7 @@ constexpr double kRelaxation = 0.8;
 
 }  // namespace
 
-Index Lookahead::run(Subproblem& sub, const SparseColumns& columns, const Penalty& penalty,
+Index Lookahead::run(Subproblem& sub, const PaddedColumns& columns, const Penalty& penalty,
                      const Points& points, const double* direction, double bound,
                      Index most_sweeps) {
   sub_ = &sub;
@@ -148,7 +148,7 @@ double Lookahead::last_bound(Subproblem& sub) const {
     sub.step[i] = sub.x[i] - origin_[i];
   }
   for (Index row = 0; row < length(image_); ++row) sub.image[row] = image_[row][kPoints - 1];
-  return sub.bound();
+  return sub.certificate().bound;
 }
 
 }  // namespace boxenet

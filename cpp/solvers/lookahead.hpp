@@ -20,7 +20,7 @@ class Lookahead {
 
   // `sub` is loaded for the last point, on `columns`. Sweeps until that point is within `bound` of
   // its minimum, and returns their number; or gives up at `most_sweeps`.
-  Index run(Subproblem& sub, const SparseColumns& columns, const Penalty& penalty,
+  Index run(Subproblem& sub, const PaddedColumns& columns, const Penalty& penalty,
             const Points& points, const double* direction, double bound, Index most_sweeps);
 
   // Writes one point's answer into the set's entries of x.
@@ -39,7 +39,7 @@ class Lookahead {
   double last_bound(Subproblem& sub) const;
 
   const Subproblem* sub_ = nullptr;
-  const SparseColumns* columns_ = nullptr;
+  const PaddedColumns* columns_ = nullptr;
   Points points_;
   Indices index_;
   Reals origin_, l1_weights_, l2_weights_;

@@ -99,6 +99,7 @@ Index pivot(WorkingSet& set, Index most_steps) {
 
 Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
   if (set.sub.size() == 0) return {1};
+  if (set.is_gram_cheap(set.sub.size())) set.form_gram();
   restart(set);
   if (starts_by_pivoting(set, goal)) {
     const Index steps = pivot(set, goal.steps);
@@ -130,7 +131,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   const Design& design = set.design();
   const bool rough = goal.effort == Effort::kRough;
   const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
-  double looseness = goal.looseness;
+  double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
   const auto finish_by_pivoting = [&] {
     return Progress{pace.count + pivot(set, goal.steps - pace.count)};
@@ -147,12 +148,16 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         kNoiseShare * sweep.free * set.noise() * (goal.estimated_size + pace.gained);
     const double enough = std::max(
         {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
-    const bool spent = pace.last <= enough, near = pace.next() * looseness <= goal.bound;
+    const bool spent = pace.last <= enough, near = pace.next() * looseness <= allowed;
     if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
     if (near) {
-      const double bound = sub.bound();
+      const Certificate now = sub.certificate();
+      const double bound = now.bound;
+      // The tolerance is a share of the objective, which this round may have lowered by much.
+      allowed =
+          goal.tol * std::max(now.objective + sub.outside, kObjectiveFloor * sub.target_squared);
       // A small problem gets its exact answer, not just a certified one.
-      if (bound <= goal.bound)
+      if (bound <= allowed)
         return set.is_small() ? finish_by_pivoting() : Progress{pace.count, pace.last};
       looseness = bound / pace.next();
     }
@@ -162,7 +167,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (pace.count < 2 || spent) continue;
 
     const double sweeps_left =
-        pace.sweeps_until(std::max({goal.bound / looseness, enough, share * pace.gained}));
+        pace.sweeps_until(std::max({allowed / looseness, enough, share * pace.gained}));
     const double ahead = sweeps_left * sweep.cost;
     if (goal.may_use_dual && sweep.free > 2 * design.m &&
         pace.spent + ahead > kDualSteps * DualNewton::step_cost(design, sweep.free) &&

@@ -13,7 +13,9 @@ enum class Effort { kRough, kFair, kFull };
 
 struct Goal {
   Effort effort;
-  double bound;           // on the subproblem's distance from its minimum
+  double tol;      // on the subproblem's distance from its minimum, as a share of the objective
+  double allowed;  // that distance, at the objective that the round starts from
+
   double looseness;       // the certificate's bound over a sweep's decrease
   Index changes;          // coefficients that are expected to become free
   Index steps;            // at most

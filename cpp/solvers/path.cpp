@@ -33,7 +33,7 @@ class Walk {
                  screens ? shadow_share(options, kPathShadow) : kNoShadow);
     // The set is copied once for the whole path, and a coarse copy would cost a pass at every
     // point.
-    descent_.open(matrix_, Precision::kDouble);
+    descent_.open(matrix_, Copies::kExact);
     if (options.method == Method::kAdmm) admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
     if (shares_gram) {
       whole_gram_.take_all(design, Precision::kDouble, matrix_.norms.data());

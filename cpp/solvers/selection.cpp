@@ -3,9 +3,9 @@
 namespace boxenet {
 namespace {
 
-// A sparse column's correlation moves in jumps, and a spare one is cheap. So a set that is nearly
-// complete takes this many times the margin, which saved a round and a tenth of the time.
-constexpr double kSparseMargin = 3;
+// A short sparse column's correlation moves in jumps, and a spare one is cheap. So a set that is
+// nearly complete takes this many times the margin, which saved a round and a tenth of the time.
+constexpr double kSparseMargin = 3, kCheapColumn = 100;
 
 // Candidates that this many halvings of their range do not tell apart count as equally eager.
 constexpr int kMostHalvings = 40;
@@ -50,7 +50,8 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   gain_ = sum;
   // The coming moves shift the other correlations by something like their own size.
   margin_ = count ? std::sqrt(sum / count) : 0;
-  const bool widens = !matrix.design->is_dense() && 2 * violators < length(members);
+  const bool widens = !matrix.design->is_dense() && matrix.design->pass_cost() < kCheapColumn * n &&
+                      2 * violators < length(members);
   if (widens) margin_ *= kSparseMargin;
   most_useful_ = 4 * violators + 8 + (widens ? length(members) / 10 : 0);
 

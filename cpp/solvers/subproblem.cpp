@@ -7,12 +7,13 @@ void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& w
     values->resize(size());
   }
   step.assign(size(), 0);
-  double sum = 0;
+  double sum = 0, inside = 0;
   for (Index i = 0; i < size(); ++i) {
     const Index j = index[i];
     const Term g = whole[j];
     l1[i] = g.l1, l2[i] = g.l2, lower[i] = g.lower, upper[i] = g.upper;
     sum += x[i] = state.x[j];
+    inside += g.value(x[i]);
     base[i] = state.correlation[j];
     norm[i] = matrix.rounding_norms[j];
     square[i] = matrix.squares[j];
@@ -26,6 +27,7 @@ void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& w
   penalty.total = whole.total ? std::optional(sum) : std::nullopt;
   residual_squared = state.residual_squared;
   target_squared = state.target_squared;
+  outside = std::max(0.0, state.certificate.objective - residual_squared - inside);
   multiplier = state.multiplier;
   shared_square = matrix.shared_square;
   curvature = nullptr;

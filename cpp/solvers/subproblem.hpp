@@ -33,8 +33,7 @@ struct Subproblem {
 
   // Fills `latest` with each correlation, and finds the multiplier for them.
   Iterate refresh();
-  // The certificate's bound on how far the subproblem is from its minimum.
-  double bound() { return certify(refresh(), penalty, Field(norm.data())).bound; }
+  Certificate certificate() { return certify(refresh(), penalty, Field(norm.data())); }
 
   Indices index;
   Reals x, step, base;  // base is Aᵀr before the step
@@ -44,6 +43,7 @@ struct Subproblem {
   Penalty penalty;  // the same terms
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step
+  double outside = 0;                               // the penalty of the other coefficients
   double multiplier = 0;
   double least_curvature = 0;  // that the columns resolve, as a share of Σ|a_j|²p_j²
   double shared_square = 0;    // as in Matrix

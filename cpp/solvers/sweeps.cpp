@@ -9,6 +9,9 @@ namespace {
 
 constexpr int kSweepsPerExtrapolation = 2;
 
+// Sweeps whose gains fall this quickly end before extrapolation has paid for its records.
+constexpr double kQuickRate = 0.05;
+
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
 
@@ -17,6 +20,7 @@ constexpr Index kShortImage = 64;
 void Sweeper::restart() {
   anderson_.clear();
   sweeps_ = 0;
+  last_ = 0;
   stiffness_ = 1;
 }
 
@@ -39,7 +43,7 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
     cost += gradient_pass(sub);
   } else if (const auto* gram = dynamic_cast<const Gram*>(sub.curvature)) {
     gram->size() <= kShortImage ? plain_pass(sub, *gram) : coordinate_pass(sub, *gram, everywhere);
-  } else if (const auto* sparse = dynamic_cast<const SparseColumns*>(sub.curvature)) {
+  } else if (const auto* sparse = dynamic_cast<const PaddedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
   } else if (const auto* packed = dynamic_cast<const Packed<Short>*>(sub.curvature)) {
     const ShortSweep columns(*packed, sub.image.data(),
@@ -52,7 +56,8 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   Sweep sweep = tally(sub);
   sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
   // While many coefficients still come and go, earlier sweeps say little.
-  if (sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
+  const bool is_quick = sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease);
+  if (is_quick || sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
     anderson_.clear();
   } else {
     anderson_.record(sub, old_);

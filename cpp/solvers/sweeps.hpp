@@ -33,6 +33,8 @@ class Sweeper {
   Slab<float> floats_;
   Reals old_, low_, high_, pull_, inverse_, next_;
   double stiffness_ = 1;
+  double last_ = 0;  // the last sweep's decrease
+
   Index sweeps_ = 0;
 };
 

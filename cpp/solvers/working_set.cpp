@@ -14,6 +14,9 @@ constexpr double kLeastShortCurvature = 1e-5, kLeastDoubleCurvature = 1e-12;
 // fit, with the shadow, in half of the design's size, which gives the second.
 constexpr Index kColumnsPerHeld = 3, kColumnsPerCopied = 5;
 
+// A round seldom takes fewer sweeps.
+constexpr double kLeastSweeps = 3;
+
 // The mean square of a 16-bit cosine's error, in units of 1 / kShortNorm² for each band. Measured
 // on Gaussian and DCT columns.
 constexpr double kCosineNoise = 0.2;
@@ -24,9 +27,11 @@ constexpr Index kMostStrays = 10;
 
 }  // namespace
 
-void WorkingSet::open(const Matrix& matrix, Precision least) {
+void WorkingSet::open(const Matrix& matrix, Copies copies) {
   matrix_ = &matrix;
-  precision_ = matrix.design->is_worth_shorts() ? least : Precision::kDouble;
+  copies_ = copies;
+  precision_ =
+      copies == Copies::kAny && design().is_worth_shorts() ? Precision::kShort : Precision::kDouble;
   whole_ = false;
   sub.index.clear();
   strays_ = 0;
@@ -49,6 +54,12 @@ void WorkingSet::drop_if(Test&& leaves) {
   }
 }
 
+std::unique_ptr<Columns> WorkingSet::no_columns() const {
+  if (uses_shadow()) return matrix_->shadow->columns(design().threads);
+  auto lent = copies_ == Copies::kAny ? design().lend() : nullptr;
+  return lent ? std::move(lent) : design().columns(precision_);
+}
+
 void WorkingSet::add(Indices columns) {
   strays_ += length(columns);
   if (!design().is_dense() && !has_gram_ && kMostStrays * strays_ > sub.size()) {
@@ -57,11 +68,7 @@ void WorkingSet::add(Indices columns) {
     drop_if([](Index) { return true; });
     strays_ = 0;
   }
-  if (!columns_) {
-    const bool borrows = precision_ == Precision::kShort && matrix_->shadow;
-    columns_ = borrows ? matrix_->shadow->columns(design().threads) : design().columns(precision_);
-  }
-
+  if (!columns_) columns_ = no_columns();
   columns_->append(columns, matrix_->norms.data());
   if (exact_) exact_->append(columns, matrix_->norms.data());
   sub.index.insert(sub.index.end(), columns.begin(), columns.end());
@@ -78,7 +85,7 @@ void WorkingSet::take_all() {
   sub.index.resize(design().n);
   std::iota(sub.index.begin(), sub.index.end(), 0);
   if (matrix_->gram) return;
-  if (precision_ == Precision::kShort && matrix_->shadow) {
+  if (uses_shadow()) {
     whole_error_ = gram_.take_all(*matrix_->shadow, design(), matrix_->norms.data());
   } else {
     gram_.take_all(design(), precision_, matrix_->norms.data());
@@ -181,6 +188,11 @@ double WorkingSet::gram_cost() const {
   if (has_gram_) return 0;
   return sub.size() > kLargestGram ? kInfinity
                                    : 0.5 * sub.size() * sub.size() * columns_->product_cost();
+}
+
+bool WorkingSet::is_gram_cheap(Index size) const {
+  return !whole_ && design().is_dense() &&
+         0.5 * size * columns_->product_cost() < kLeastSweeps * gram_saving();
 }
 
 }  // namespace boxenet

@@ -7,9 +7,12 @@
 
 namespace boxenet {
 
+// kAny also allows 16-bit copies, and columns that stay where they lie.
+enum class Copies { kAny, kExact };
+
 class WorkingSet {
  public:
-  void open(const Matrix& matrix, Precision least);
+  void open(const Matrix& matrix, Copies copies);
   // Members of a sparse set without a Gram matrix may change their slots.
   void add(Indices columns);
   // Takes every column, and forms their Gram matrix straight from the design.
@@ -56,6 +59,8 @@ class WorkingSet {
   double noise() const;
 
   double gram_cost() const;
+  // Whether the Gram matrix of this many dense columns pays for itself within the shortest round.
+  bool is_gram_cheap(Index size) const;
   // What a Gram matrix saves on each column of a sweep.
   double gram_saving() const {
     return whole_ ? kInfinity : columns_->column_cost() - Gram::column_cost(sub.size());
@@ -72,11 +77,14 @@ class WorkingSet {
   template <class Test>
   void drop_if(Test&& leaves);
   void match_estimate();
+  bool uses_shadow() const { return precision_ == Precision::kShort && matrix_->shadow; }
+  std::unique_ptr<Columns> no_columns() const;
 
   const Matrix* matrix_ = nullptr;
   const double* estimated_residual_ = nullptr;  // of the loaded state, if it is an estimate
   std::unique_ptr<Columns> columns_, exact_;
   Gram gram_;
+  Copies copies_ = Copies::kAny;
   Precision precision_ = Precision::kShort;
   double whole_error_ = 0;
   Index strays_ = 0;  // columns that have come or gone since all were arranged
