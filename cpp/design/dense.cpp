@@ -73,6 +73,18 @@ void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int t
   }
 }
 
+// The Gram matrix of contiguous columns. Tiles read whole cache lines, so the last rows are packed.
+void lying_gram(View<const double> a, Slab<double>& gram, int threads) {
+  const Index n = a.columns, whole = (a.rows - 1) / 8 * 8;
+  const auto pack = [&](Index, Index count, double* const* lines) {
+    gather(a.block(whole, 0, count, n), nullptr, nullptr, n, lines, 1);
+  };
+  banded_gram<double>(a.rows - whole, n, pack, gram, 1);
+  std::vector<const double*> columns(n);
+  for (Index j = 0; j < n; ++j) columns[j] = &a(0, j);
+  add_products(columns.data(), whole, 0, n, gram, threads);
+}
+
 // Entry k of the lines `out` becomes column j = columns[k] of a, times scales[j].
 template <class T>
 void gather_across(View<const T> a, const Index* columns, const double* scales, Index count,
@@ -272,13 +284,21 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  if (a_.transposed && n <= kFewColumns && !a_.means) return NarrowGram<T>(a_, next, gram).run();
+  // Few columns are multiplied where they lie. With more, the unaligned loads cost what a copy
+  // does.
+  const bool in_place = n <= kFewColumns && !a_.means;
+  if (in_place && a_.transposed) return NarrowGram<T>(a_, next, gram).run();
   std::vector<double> scales;
   const auto pack = [&](Index top, Index count, auto* lines) {
     gather(a_.block(top, 0, count, n), nullptr, scales.empty() ? nullptr : scales.data(), n, lines,
            threads);
   };
-  if (precision == Precision::kDouble) return banded_gram<double>(m, n, pack, gram, threads);
+  if (precision == Precision::kDouble) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (in_place && m > kLongLine) return lying_gram(a_, gram, threads);
+    }
+    return banded_gram<double>(m, n, pack, gram, threads);
+  }
   std::transform(norms, norms + n, std::back_inserter(scales), packing_scale<Short>);
   banded_gram<Short>(m, n, pack, gram, threads);
   restore_products(norms, n, gram);

@@ -10,10 +10,11 @@ namespace boxenet {
 template <class T>
 class NarrowGram {
  public:
-  // What lies `next` entries beyond the matrix is fetched evenly over the work.
-  NarrowGram(View<const T> a, Index next, Slab<double>& gram) : a_(a), fetched_(next), gram_(gram) {
+  // What lies `next` entries further on, or else the next band, is fetched evenly over the work.
+  NarrowGram(View<const T> a, Index next, Slab<double>& gram)
+      : a_(a), ahead_(next ? next : kBand * a.stride), gram_(gram) {
     const Index blocks = (a.columns + kWide - 1) / kWide;
-    pace_ = next ? a.stride * 2 * lanes::kWidth / (blocks * (blocks + 1) * kWide) + 1 : 0;
+    pace_ = a.stride * 2 * lanes::kWidth / (blocks * (blocks + 1) * kWide) + 1;
   }
 
   void run() {
@@ -21,12 +22,9 @@ class NarrowGram {
     gram_.reserve(n, n + kWide);
     clear_products(0, n + kWide, gram_);
     for (Index top = 0; top < a_.rows; top += kBand) {
+      fetched_ = top * a_.stride + ahead_;
       for (Index j = 0; j < n; j += kWide) {
-        const Index end = std::min(n, j + kWide);
-        Index i = 0;
-        for (; kPacks > 1 && i + kPacks * lanes::kWidth <= end; i += kPacks * lanes::kWidth)
-          add_tile<kPacks>(top, i, j, lanes::Whole{});
-        lanes::each(i, end, [&](Index at, auto io) { add_tile<1>(top, at, j, io); });
+        n - j > kWide / 2 ? add_strip<kWide>(top, j) : add_strip<kWide / 2>(top, j);
       }
     }
   }
@@ -35,27 +33,37 @@ class NarrowGram {
   // A band of rows stays in the first-level cache, and a tile's sums in registers.
   static constexpr Index kBand = 96, kWide = 8, kPacks = lanes::kWidth == 8 ? 2 : 1;
 
-  template <Index kTall, class Io>
+  template <Index kCount>
+  void add_strip(Index top, Index j) {
+    const Index end = std::min(a_.columns, j + kCount);
+    Index i = 0;
+    for (; kPacks > 1 && i + kPacks * lanes::kWidth <= end; i += kPacks * lanes::kWidth)
+      add_tile<kPacks, kCount>(top, i, j, lanes::Whole{});
+    lanes::each(i, end, [&](Index at, auto io) { add_tile<1, kCount>(top, at, j, io); });
+  }
+
+  template <Index kTall, Index kCount, class Io>
   [[gnu::flatten]] void add_tile(Index top, Index i, Index j, Io io) {
     using namespace lanes;
-    const auto at = group_of<kWide>(j, [&](Index k) { return std::min(k, a_.columns - 1); });
+    const auto at = group_of<kCount>(j, [&](Index k) { return std::min(k, a_.columns - 1); });
     const auto place = [&](Index k) { return &gram_(i + k % kTall * kWidth, j + k / kTall); };
-    Pack sum[kWide * kTall];
-    unrolled<kWide * kTall>([&](auto k) { sum[k] = io.load(place(k)); });
+    Pack sum[kCount * kTall];
+    unrolled<kCount * kTall>([&](auto k) { sum[k] = io.load(place(k)); });
     Index fetched = fetched_;
     for (Index r = top; r < std::min(top + kBand, a_.rows); ++r) {
       const T* row = a_.data + r * a_.stride;
       unrolled<kTall>([&](auto) { prefetch(a_.data, fetched += pace_); });
-      unrolled<kWide * kTall>([&](auto k) {
+      unrolled<kCount * kTall>([&](auto k) {
         sum[k] += io.load(row + i + k % kTall * kWidth) * double{row[at[k / kTall]]};
       });
     }
     fetched_ = fetched;
-    unrolled<kWide * kTall>([&](auto k) { io.store(sum[k], place(k)); });
+    unrolled<kCount * kTall>([&](auto k) { io.store(sum[k], place(k)); });
   }
 
   const View<const T> a_;
-  Index fetched_, pace_;
+  const Index ahead_;
+  Index pace_, fetched_ = 0;
   Slab<double>& gram_;
 };
 

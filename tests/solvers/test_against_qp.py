@@ -205,3 +205,14 @@ def test_a_shifted_matrix_equals_its_centred_copy(shape, order, method):
     for sides in (y, np.outer(y, np.ones(14))):
         s = be.solve(shifted, sides, **{**keywords, "l1": 0.05 * top})
         assert s.objective == pytest.approx(expected[-1], rel=2e-8)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(2049, 1), (2056, 10), (3001, 12), (2500, 21), (2047, 48)])
+def test_few_tall_columns_are_read_where_they_lie(shape, order):
+    A, y, _ = regression(*shape, 1, correlation=0.5)
+    # A view, so that a read past a column's end would meet a NaN.
+    whole = np.full(np.add(shape, 9), np.nan, order=order)
+    whole[: shape[0], : shape[1]] = A
+    solution = be.solve(whole[: shape[0], : shape[1]], y)
+    np.testing.assert_allclose(solution.x, np.linalg.lstsq(A, y, rcond=None)[0], atol=1e-12)
