@@ -81,8 +81,8 @@ class Design {
   // Of copying this many scattered columns.
   virtual double gather_cost(Index count) const { return pass_cost() * count / n; }
   virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
-  // Columns that are read where they lie, or null if copies pay even for a single solve.
-  virtual std::unique_ptr<Columns> lend() const { return nullptr; }
+  // A form that suits a single solve better than those, or null.
+  virtual std::unique_ptr<Columns> special_columns() const { return nullptr; }
   // Puts columns in the order in which sweeps over them are quickest.
   virtual void arrange(Indices&) const {}
   // The upper triangle of AᵀA.

@@ -4,7 +4,7 @@
 
 #include "core/kernels.hpp"
 #include "core/threads.hpp"
-#include "design/sparse_columns.hpp"
+#include "design/sparse_blocks.hpp"
 
 namespace boxenet {
 
@@ -19,6 +19,9 @@ constexpr Index kAhead = 512;
 // Longer columns are as quick to sweep where they lie. Copying them doubled the time of an easy
 // solve.
 constexpr Index kLongColumn = 64;
+
+// Blocks pay once they hold more entries than this, on average over a sample of the columns.
+constexpr Index kLeastPerBlock = 2, kSampledColumns = 61;
 
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
 // ended exactly were mispredicted so often that columns of 3 to 20 entries took 1.2 to 2 times as
@@ -144,7 +147,13 @@ std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
   return std::make_unique<PaddedColumns>(*this);
 }
 
-std::unique_ptr<Columns> SparseDesign::lend() const {
+std::unique_ptr<Columns> SparseDesign::special_columns() const {
+  Index entries = 0, blocks = 0;
+  for (Index j = 0; j < n; j += n / kSampledColumns + 1) {
+    entries += column(j).count;
+    blocks += BlockedColumns::count_blocks(column(j));
+  }
+  if (kLeastPerBlock * blocks < entries) return std::make_unique<BlockedColumns>(*this);
   return starts_[n] > kLongColumn * n ? std::make_unique<SparseColumns>(*this) : nullptr;
 }
 

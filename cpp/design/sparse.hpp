@@ -52,7 +52,7 @@ class SparseDesign final : public Design {
   void survey(const Survey& survey) const override;
   void advance(const Move* moves, Index count) const override;
   std::unique_ptr<Columns> columns(Precision precision) const override;
-  std::unique_ptr<Columns> lend() const override;
+  std::unique_ptr<Columns> special_columns() const override;
   void arrange(Indices& columns) const override;
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;

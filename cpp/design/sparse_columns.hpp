@@ -40,7 +40,7 @@ class SparseColumns : public Columns {
   }
 
   void products(Index first, Slab<double>& gram) const override {
-    std::vector<double> image(m_ + 1);
+    std::vector<double> image(image_size());
     for (Index j = first; j < length(held_); ++j) {
       add(j, 1, image.data());
       for (Index i = 0; i <= j; ++i) gram(i, j) = read(i, image.data());
@@ -61,13 +61,12 @@ class SparseColumns : public Columns {
     return a.along == 0 ? a.dot<kWhole>(image) : a.dot<kWhole>(image) - a.along * image[m_];
   }
 
+  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
+
   const SparseDesign& design_;
   const Index m_;
   std::vector<SparseColumn> held_;
   Index entries_ = 0;
-
- private:
-  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
 };
 
 // Zeros fill each copy up to a multiple of four entries, which spares its loops a remainder.

@@ -38,17 +38,22 @@ Anderson::Weights Anderson::weights(const Square& products, int count) {
 
 void Anderson::aim(const Subproblem& sub, Ray& ray) const {
   const Weights found = weights(products_, size());
-  // Differences, so that a coefficient that has not moved gets exactly 0.
-  ray.clear(sub);
-  for (int k = 0; k < size(); ++k) {
-    const auto add = [&](const Reals& to, const Reals& from, Reals& sum) {
-      const double weight = found[k];
-      for (Index i = 0; i < length(sum); ++i) sum[i] += weight * (to[i] - from[i]);
-    };
-    if (k == newest_) continue;
-    add(records_[k].x, sub.x, ray.p);
-    add(records_[k].image, sub.image, ray.image);
-  }
+  const auto combine = [&](Reals Record::* part, const Reals& from, Reals& sum) {
+    sum.resize(from.size());
+    const double* points[kMemory];
+    for (int k = 0; k < size(); ++k) points[k] = (records_[k].*part).data();
+    lanes::each(0, length(from), [&](Index at, auto io) {
+      // Differences, so that a coefficient that has not moved gets exactly 0.
+      const lanes::Pack here = io.load(from.data() + at);
+      lanes::Pack total = lanes::Pack::Zero();
+      for (int k = 0; k < size(); ++k) {
+        if (k != newest_) total += found[k] * (io.load(points[k] + at) - here);
+      }
+      io.store(total, sum.data() + at);
+    });
+  };
+  combine(&Record::x, sub.x, ray.p);
+  combine(&Record::image, sub.image, ray.image);
 }
 
 }  // namespace boxenet

@@ -1,7 +1,7 @@
 #include "solvers/sweeps.hpp"
 
 #include "design/short_sweep.hpp"
-#include "design/sparse_columns.hpp"
+#include "design/sparse_blocks.hpp"
 #include "solvers/total.hpp"
 
 namespace boxenet {
@@ -45,6 +45,8 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
     gram->size() <= kShortImage ? plain_pass(sub, *gram) : coordinate_pass(sub, *gram, everywhere);
   } else if (const auto* sparse = dynamic_cast<const PaddedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
+  } else if (const auto* blocked = dynamic_cast<const BlockedColumns*>(sub.curvature)) {
+    coordinate_pass(sub, *blocked, everywhere);
   } else if (const auto* packed = dynamic_cast<const Packed<Short>*>(sub.curvature)) {
     const ShortSweep columns(*packed, sub.image.data(),
                              std::sqrt(sub.residual_squared + sub.target_squared), floats_);

@@ -56,8 +56,8 @@ void WorkingSet::drop_if(Test&& leaves) {
 
 std::unique_ptr<Columns> WorkingSet::no_columns() const {
   if (uses_shadow()) return matrix_->shadow->columns(design().threads);
-  auto lent = copies_ == Copies::kAny ? design().lend() : nullptr;
-  return lent ? std::move(lent) : design().columns(precision_);
+  auto special = copies_ == Copies::kAny ? design().special_columns() : nullptr;
+  return special ? std::move(special) : design().columns(precision_);
 }
 
 void WorkingSet::add(Indices columns) {

@@ -7,7 +7,7 @@
 
 namespace boxenet {
 
-// kAny also allows 16-bit copies, and columns that stay where they lie.
+// kAny also allows 16-bit copies, and a design's special columns.
 enum class Copies { kAny, kExact };
 
 class WorkingSet {

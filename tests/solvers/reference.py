@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import clarabel
 import numpy as np
+import pytest
 import scipy.sparse as sp
 
 DESIGNS = {
@@ -97,6 +98,25 @@ class Problem:
             np.sign(pull) * np.maximum(abs(pull) - l1 / 2, 0) / (squares + l2), lower, upper
         )
         return np.max(abs(best - x) * np.sqrt(squares)) / np.linalg.norm(self.y)
+
+
+def duality_gap(A, y, x, l1, l2, lower, upper):
+    """F(x) less the dual's value at the residual, scaled to be feasible, over F(x)."""
+    r = y - A @ x
+    v = 2 * (A.T @ r)
+    s = min(1, l1 / abs(v).max()) if l2 == 0 and upper == np.inf else 1
+    beyond = np.sign(v) * np.maximum(abs(s * v) - l1, 0)
+    z = np.clip(beyond / max(2 * l2, 1e-300), lower, upper) * (l2 > 0 or upper < np.inf)
+    primal = r @ r + l1 * abs(x).sum() + l2 * x @ x
+    dual = 2 * s * (r @ y) - s * s * (r @ r) - np.sum(s * v * z - l1 * abs(z) - l2 * z * z)
+    return 1 - dual / primal, primal
+
+
+def check_gap(A, y, solution, tol=1e-8, **terms):
+    gap, objective = duality_gap(A, y, solution.x, **terms)
+    assert solution.converged and solution.gap <= tol
+    assert gap <= solution.gap + 1e-11
+    assert solution.objective == pytest.approx(objective, rel=1e-10)
 
 
 def random_problem(seed, shape=None, design=None):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import boxenet as be
 from boxenet.solvers import Shifted
-from solvers.reference import Problem, regression
+from solvers.reference import Problem, check_gap, duality_gap, regression
 
 
 def with_spikes(rng, A):
@@ -23,6 +23,7 @@ COLUMNS = {
     "spikes": with_spikes,
     "loud first row": lambda rng, A: np.vstack([40 * A[:1], A[1:]]),
     "loud last rows": lambda rng, A: np.vstack([A[:-9], 40 * A[-9:]]),
+    "heavy tails": lambda rng, A: A**3,
     "signs": lambda rng, A: np.sign(A),
     "rare ones": lambda rng, A: (A > 2).astype(float),
     "mixed units": lambda rng, A: A * 10 ** rng.uniform(-1, 1, A.shape[1]),
@@ -30,25 +31,6 @@ COLUMNS = {
     "band": lambda rng, A: scipy.linalg.toeplitz(*(0.5 ** np.arange(k) for k in A.shape)),
 }
 SHAPES = [(131, 1203), (97, 250), (527, 611), (1061, 59), (2570, 123)]
-
-
-def duality_gap(A, y, x, l1, l2, lower, upper):
-    """F(x) less the dual's value at the residual, scaled to be feasible, over F(x)."""
-    r = y - A @ x
-    v = 2 * (A.T @ r)
-    s = min(1, l1 / abs(v).max()) if l2 == 0 and upper == np.inf else 1
-    beyond = np.sign(v) * np.maximum(abs(s * v) - l1, 0)
-    z = np.clip(beyond / max(2 * l2, 1e-300), lower, upper) * (l2 > 0 or upper < np.inf)
-    primal = r @ r + l1 * abs(x).sum() + l2 * x @ x
-    dual = 2 * s * (r @ y) - s * s * (r @ r) - np.sum(s * v * z - l1 * abs(z) - l2 * z * z)
-    return 1 - dual / primal, primal
-
-
-def check(A, y, solution, tol=1e-8, **terms):
-    gap, objective = duality_gap(A, y, solution.x, **terms)
-    assert solution.converged and solution.gap <= tol
-    assert gap <= solution.gap + 1e-11
-    assert solution.objective == pytest.approx(objective, rel=1e-10)
 
 
 @settings(max_examples=150)
@@ -68,7 +50,7 @@ def test_the_gap_holds_on_any_columns(seed, kind, shape, order, fraction, ridge,
     y += 0.3 * y.std() * rng.standard_normal(len(y))
     l1 = fraction * 2 * abs(A.T @ y).max()
     terms = dict(l1=l1, l2=ridge * l1, lower=box[0], upper=box[1])
-    check(A, y, be.solve(A, y, **terms), **terms)
+    check_gap(A, y, be.solve(A, y, **terms), **terms)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "units", "positive"])
@@ -103,7 +85,7 @@ def test_least_squares_leaves_what_centred_columns_cannot_fit(shape):
 def test_a_tall_problem_is_certified_and_reported_truly(ridge, tol):
     A, y, top = regression(6000, 150, 40, correlation=0.6)
     terms = dict(l1=0.005 * top, l2=0.005 * top * ridge, lower=-2, upper=2)
-    check(A, y, be.solve(A, y, tol=tol, **terms), tol, **terms)
+    check_gap(A, y, be.solve(A, y, tol=tol, **terms), tol, **terms)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -112,7 +94,7 @@ def test_means_are_left_out_of_the_copy(shape, order):
     A, y, top = regression(*shape, 10)
     A = np.asarray(A + np.linspace(-2, 2, shape[1]), order=order)
     terms = dict(l1=0.01 * top, l2=1.0, lower=-1, upper=1)
-    check(A - A.mean(axis=0), y, be.solve(Shifted(A, A.mean(axis=0)), y, **terms), **terms)
+    check_gap(A - A.mean(axis=0), y, be.solve(Shifted(A, A.mean(axis=0)), y, **terms), **terms)
 
 
 @pytest.mark.parametrize("max_iter", [1, 3, 7, 12, 20])

@@ -1,0 +1,66 @@
+"""Sparse columns in each form that the solver holds them, against a gap written in NumPy."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import boxenet as be
+from boxenet.solvers import Centred
+from solvers.reference import check_gap
+
+# The rows of one column, out of m.
+ROWS = {
+    "short": lambda rng, m: rng.permutation(m)[: rng.poisson(5)],
+    "long": lambda rng, m: rng.permutation(m)[: rng.integers(60, 120)],
+    "runs": lambda rng, m: (rng.integers(m) + np.arange(rng.integers(20))) % m,
+    "repeated": lambda rng, m: (rng.integers(m) + np.arange(rng.integers(30)) // 2) % m,
+    "uneven": lambda rng, m: rng.permutation(m)[: rng.zipf(1.5) - 1],
+}
+
+
+def sparse_matrix(rng, kind, shape, ordered):
+    rows = [ROWS[kind](rng, shape[0]) for _ in range(shape[1])]
+    starts = np.cumsum([0, *map(len, rows)])
+    rows = np.concatenate(list(map(np.sort, rows)) if ordered else rows)
+    return sp.csc_array((rng.standard_normal(len(rows)), rows, starts), shape)
+
+
+@settings(max_examples=150)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    kind=st.sampled_from(list(ROWS)),
+    shape=st.sampled_from([(601, 130), (402, 900), (1003, 777), (400, 401)]),
+    ordered=st.booleans(),
+    centred=st.booleans(),
+    fraction=st.sampled_from([0.3, 0.03, 0.003]),
+    ridge=st.sampled_from([0, 0.05, 5]),
+    box=st.sampled_from([(-np.inf, np.inf), (-0.5, 0.5), (0, 1), (0.01, 1)]),
+)
+def test_the_gap_holds_on_any_columns(seed, kind, shape, ordered, centred, fraction, ridge, box):
+    rng = np.random.default_rng(seed)
+    A = sparse_matrix(rng, kind, shape, ordered)
+    dense = A.toarray()
+    if centred:
+        A, dense = Centred(A, np.ones(shape[0])), dense - dense.mean(axis=0)
+    y = dense[:, :40].sum(axis=1) + 0.2 * rng.standard_normal(shape[0])
+    l1 = fraction * 2 * abs(dense.T @ y).max()
+    terms = dict(l1=l1, l2=ridge * l1, lower=box[0], upper=box[1])
+    check_gap(dense, y, be.solve(A, y, **terms), **terms)
+
+
+@pytest.mark.parametrize("place", [0, 137, 299])
+def test_one_duplicate_among_ordered_columns_is_summed(place):
+    """Left out of the column's norm, it would make each step on that column too long."""
+    counts = np.where(np.arange(300) == place, 6, 1)
+    rows, starts = np.repeat(np.arange(300), counts), np.r_[0, counts.cumsum()]
+    A = sp.csc_array((np.ones(len(rows)), rows, starts))
+    solution = be.solve(A, 3.0 * counts, l1=1)
+    np.testing.assert_allclose(solution.x, 3 - 0.5 / counts**2, rtol=1e-12)
+
+
+@pytest.mark.parametrize("levels", [1, 3])
+def test_equally_eager_columns_all_get_their_turn(levels):
+    y = 2.0 + np.arange(5000) % levels
+    np.testing.assert_allclose(be.solve(sp.eye(5000), y, l1=2).x, y - 1, rtol=1e-12)
