@@ -31,7 +31,6 @@ void gather_rows(View<const T> a, const Index* columns, const double* scales, In
                  S* const* out, Index first) {
   in_groups(0, a.rows, [&](Index top, auto height) {
     const auto rows = group_of<height()>(top, [&](Index i) { return a.data + i * a.stride; });
-
     for (Index k = 0; k < count; ++k) {
       const Index j = columns ? columns[k] : k;
       for (const T* row : rows) lanes::prefetch(row + j, 8 * a.stride);

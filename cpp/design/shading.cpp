@@ -38,12 +38,13 @@ class Shader {
       : a_(a),
         m_(a.rows),
         n_(a.columns),
-
         survey_(survey),
         scales_(scales),
         out_(out),
         streams_(streams),
         means_(n_),
+        sampled_squares_(n_),
+        sampled_fourths_(n_),
         margins_(n_),
         peaks_(n_),
         bands_{peaks_, peaks_} {
@@ -74,11 +75,9 @@ class Shader {
   template <class Run>
   void guess_scales(Index first, Index count, Run run) {
     const Index runs = sample_size(m_) / run, step = run == 1 ? 1 : a_.stride;
-    double *squares = scales_ + first, *fourths = &margins_[first];
-    std::fill_n(squares, count, 0.0);
+    double *squares = &sampled_squares_[first], *fourths = &sampled_fourths_[first];
     for (Index k = 0; k < runs; ++k) {
       const T* row = &a_(k * m_ / runs, first);
-
       for (Index j = 0; j < count; ++j) {
         if (run > 1) lanes::prefetch(row + j * step, 8 * step);
         const auto entries = Eigen::Array<T, Run::value, 1>::Map(row + j * step);
@@ -97,8 +96,8 @@ class Shader {
       const double spread = std::sqrt((std::max(3.0, kurtosis) - 1) / (4 * sampled));
       const double margin = std::min(kMostMargin, 1 + kDeviations * spread);
       for (Index j = from; j < from + Index{size}; ++j) {
-        fourths[j] = margin;
-        squares[j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
+        margins_[first + j] = margin;
+        scales_[first + j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
       }
     });
   }
@@ -290,7 +289,8 @@ class Shader {
   const View<Short> out_;
   [[maybe_unused]] const bool streams_;
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
-  Reals means_, margins_, peaks_,
+  Reals means_, sampled_squares_, sampled_fourths_, margins_;
+  Reals peaks_,
       bands_[2];  // sums of squares: in the largest band so far, and in this span's
   using Tile = std::uint64_t[kLine / kWord / 2][kTile][2];
   alignas(64) Tile tiles_[2];

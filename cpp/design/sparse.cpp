@@ -20,7 +20,7 @@ constexpr Index kAhead = 512;
 // solve.
 constexpr Index kLongColumn = 64;
 
-// Blocks pay once they hold more entries than this, on average over a sample of the columns.
+// Blocks pay once they hold more entries than this. A sample of the columns shows if they do.
 constexpr Index kLeastPerBlock = 2, kSampledColumns = 61;
 
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
@@ -148,12 +148,15 @@ std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
 }
 
 std::unique_ptr<Columns> SparseDesign::special_columns() const {
-  Index entries = 0, blocks = 0;
+  // Both most columns and most entries must gain, or one full column would decide for all.
+  Index votes = 0, saved = 0;
   for (Index j = 0; j < n; j += n / kSampledColumns + 1) {
-    entries += column(j).count;
-    blocks += BlockedColumns::count_blocks(column(j));
+    const SparseColumn a = column(j);
+    const Index gain = a.count - kLeastPerBlock * BlockedColumns::count_blocks(a);
+    if (a.count > 0) votes += gain > 0 ? 1 : -1;
+    saved += gain;
   }
-  if (kLeastPerBlock * blocks < entries) return std::make_unique<BlockedColumns>(*this);
+  if (votes > 0 && saved > 0) return std::make_unique<BlockedColumns>(*this);
   return starts_[n] > kLongColumn * n ? std::make_unique<SparseColumns>(*this) : nullptr;
 }
 
@@ -164,7 +167,6 @@ void SparseDesign::arrange(Indices& columns) const {
   std::array<Index, kClasses + 2> places{};
   for (Index j : columns) {
     classes[j] = 1 + std::min((column(j).count + 3) / 4, kClasses - 1);
-
     ++places[classes[j] + 1];
   }
   std::partial_sum(places.begin(), places.end(), places.begin());

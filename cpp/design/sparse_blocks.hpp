@@ -52,7 +52,8 @@ class BlockedColumns final : public SparseColumns {
     SparseColumns::append(columns, all_norms);
     const Index first = length(spans_);
     for (Index slot = first; slot < length(held_); ++slot) {
-      spans_.push_back({used_, used_ += count_blocks(held_[slot]), held_[slot].along});
+      spans_.push_back({used_, used_ + count_blocks(held_[slot]), held_[slot].along});
+      used_ = spans_.back().last;
     }
     if (first == 0) blocks_.clear(), tops_.clear();  // so that growth copies nothing
     blocks_.resize(used_);

@@ -81,9 +81,7 @@ Certificate certify(const Iterate& at, const Penalty& penalty, const Field& colu
   const double at_scale = sums.scale < 1 ? kInfinity : apart * apart + sums.slack;
   const double at_zero = objective + at.doubt.residual * at.doubt.residual;
   const double bound = (at_scale < at_zero ? at_scale : at_zero) + at.doubt.square;
-  return {objective,
-          bound == 0 ? 0 : bound / std::max(objective, kObjectiveFloor * at.target_squared), bound,
-          s};
+  return {objective, bound == 0 ? 0 : bound / gap_unit(objective, at.target_squared), bound, s};
 }
 
 double best_multiplier(const Iterate& at, const Penalty& penalty, const Field& column_norms) {

@@ -8,8 +8,10 @@
 
 namespace boxenet {
 
-// The gap is relative to max(F, kObjectiveFloor·|y|²), or an exact fit could never be certified.
-inline constexpr double kObjectiveFloor = 1e-6;
+// What the gap is relative to. Without the floor an exact fit could never be certified.
+inline double gap_unit(double objective, double target_squared) {
+  return std::max(objective, 1e-6 * target_squared);
+}
 
 // Bounds on the errors in what is known of a residual r.
 struct Doubt {

@@ -11,8 +11,6 @@ namespace {
 // The least curvature of a coefficient, relative to |a_j|². It bounds the Hessian's condition.
 constexpr double kLeastCurvature = 1e-7;
 
-constexpr int kMostSteps = 60;
-
 }  // namespace
 
 double DualNewton::step_cost(const Design& design, Index free) {

@@ -11,6 +11,8 @@ namespace boxenet {
 
 class DualNewton {
  public:
+  static constexpr int kMostSteps = 60;
+
   // Improves the state until it is finished or Newton's method stops paying.
   void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options);
 

@@ -67,6 +67,16 @@ bool is_like_ridge(const Subproblem& sub) {
   return weighted_square(sub.l2.data(), sub.x.data(), sub.size()) > 0.02 * l1_term;
 }
 
+// A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
+// quick, so it is tried once sweeps have cost as much as it can.
+bool prefers_dual(const Subproblem& sub, const Design& design, const Sweep& sweep, double spent,
+                  double ahead) {
+  if (sweep.free <= 2 * design.m) return false;
+  const double step = DualNewton::step_cost(design, sweep.free);
+  return spent > DualNewton::kMostSteps * step ||
+         (spent + ahead > kDualSteps * step && is_like_ridge(sub));
+}
+
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
 // Pivoting up from none of them took a third of the time of pivoting down from there. The objective
 // rises for a while, so there must be steps enough to finish.
@@ -152,14 +162,13 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
     if (near) {
       const Certificate now = sub.certificate();
-      const double bound = now.bound;
+
       // The tolerance is a share of the objective, which this round may have lowered by much.
-      allowed =
-          goal.tol * std::max(now.objective + sub.outside, kObjectiveFloor * sub.target_squared);
+      allowed = goal.tol * gap_unit(now.objective + sub.outside, sub.target_squared);
       // A small problem gets its exact answer, not just a certified one.
-      if (bound <= allowed)
+      if (now.bound <= allowed)
         return set.is_small() ? finish_by_pivoting() : Progress{pace.count, pace.last};
-      looseness = bound / pace.next();
+      looseness = now.bound / pace.next();
     }
     everywhere = spent || near || set.has_gram() || pace.count % kSweepsPerVisit == 0 ||
                  10 * sweep.changes > sweep.free;
@@ -169,11 +178,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     const double sweeps_left =
         pace.sweeps_until(std::max({allowed / looseness, enough, share * pace.gained}));
     const double ahead = sweeps_left * sweep.cost;
-    if (goal.may_use_dual && sweep.free > 2 * design.m &&
-        pace.spent + ahead > kDualSteps * DualNewton::step_cost(design, sweep.free) &&
-        is_like_ridge(sub)) {
+    if (goal.may_use_dual && prefers_dual(sub, design, sweep, pace.spent, ahead))
       return {pace.count, pace.last, true};
-    }
     if (rough) continue;
     if (std::max(ahead, pace.spent) >
         set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {

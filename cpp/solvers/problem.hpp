@@ -78,9 +78,7 @@ class State {
             multiplier,   doubt};
   }
   // The bound on F(x) - F* that a relative gap of `tol` allows.
-  double allowed(double tol) const {
-    return tol * std::max(certificate.objective, kObjectiveFloor * target_squared);
-  }
+  double allowed(double tol) const { return tol * gap_unit(certificate.objective, target_squared); }
   bool finished(const Options& options) const {
     return certificate.gap <= options.tol || n_iter >= options.max_iter || stalled;
   }

@@ -5,7 +5,11 @@ namespace {
 
 // A short sparse column's correlation moves in jumps, and a spare one is cheap. So a set that is
 // nearly complete takes this many times the margin, which saved a round and a tenth of the time.
-constexpr double kSparseMargin = 3, kCheapColumn = 100;
+constexpr double kSparseMargin = 3;
+
+// Short means read in under this many nanoseconds. With 500 entries each, spare columns cost a
+// fifth of a solve.
+constexpr double kCheapColumn = 100;
 
 // Candidates that this many halvings of their range do not tell apart count as equally eager.
 constexpr int kMostHalvings = 40;

@@ -57,8 +57,10 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   }
   Sweep sweep = tally(sub);
   sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
+  // After an extrapolation a sudden fall is no sign of quick sweeps.
+  const bool is_quick =
+      sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease) && anderson_.size() <= 1;
   // While many coefficients still come and go, earlier sweeps say little.
-  const bool is_quick = sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease);
   if (is_quick || sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
     anderson_.clear();
   } else {

@@ -21,8 +21,8 @@ constexpr double kLeastSweeps = 3;
 // on Gaussian and DCT columns.
 constexpr double kCosineNoise = 0.2;
 
-// Sparse columns are laid out afresh once one in this many is out of order. A third cost sweeps
-// 40%.
+// Sparse columns are laid out afresh once one in this many is out of order. With one in three out
+// of order, sweeps took 40% longer.
 constexpr Index kMostStrays = 10;
 
 }  // namespace
