@@ -67,39 +67,58 @@ class Shader {
   // Up to this length, twice kLine rows fit in the second-level cache with room to spare.
   static constexpr Index kShortRow = 1024;
 
-  // The sample is spread over the rows, in runs that share a cache line.
+  // The sample is spread over the rows.
   static Index sample_size(Index m) {
     return std::min(m, std::clamp<Index>(static_cast<Index>(1.3 * std::sqrt(m)), 16, 256));
   }
 
-  template <class Run>
-  void guess_scales(Index first, Index count, Run run) {
-    const Index runs = sample_size(m_) / run, step = run == 1 ? 1 : a_.stride;
-    double *squares = &sampled_squares_[first], *fourths = &sampled_fourths_[first];
+  // Sums a sample's powers, and returns its size.
+  Index sample_rows() {
+    const Index count = sample_size(m_);
+    double *squares = sampled_squares_.data(), *fourths = sampled_fourths_.data();
+    for (Index k = 0; k < count; ++k) {
+      const T* row = &a_(k * m_ / count, 0);
+      lanes::each(0, n_, [&](Index j, auto io) {
+        const lanes::Pack square = (io.load(row + j) - io.load(&means_[j])).square();
+        io.store(io.load(squares + j) + square, squares + j);
+        io.store(io.load(fourths + j) + square.square(), fourths + j);
+      });
+    }
+    return count;
+  }
+
+  // The same for some columns of a column-major matrix, in runs that share a cache line.
+  Index sample_columns(Index first, Index count) {
+    constexpr Index kRun = 8;
+    const Index runs = sample_size(m_) / kRun;
     for (Index k = 0; k < runs; ++k) {
-      const T* row = &a_(k * m_ / runs, first);
-      for (Index j = 0; j < count; ++j) {
-        if (run > 1) lanes::prefetch(row + j * step, 8 * step);
-        const auto entries = Eigen::Array<T, Run::value, 1>::Map(row + j * step);
-        const auto square = (entries.template cast<double>() - means_[first + j]).square().eval();
-        squares[j] += square.sum();
-        fourths[j] += square.square().sum();
+      for (Index j = first; j < first + count; ++j) {
+        const T* run = a_.data + j * a_.stride + k * m_ / runs;
+        lanes::prefetch(run, 8 * a_.stride);
+        const auto square = (Eigen::Array<T, kRun, 1>::Map(run).template cast<double>() - means_[j])
+                                .square()
+                                .eval();
+        sampled_squares_[j] += square.sum();
+        sampled_fourths_[j] += square.square().sum();
       }
     }
-    const double sampled = runs * run, band = std::min(m_ / 2 + kLine / 4, kShortBand);
-    in_groups(0, count, [&](Index from, auto size) {
-      // One column's sample is too small to show how heavy its tails are, so neighbours are pooled.
-      double kurtosis = 0;
-      for (Index j = from; j < from + Index{size}; ++j) {
-        kurtosis += squares[j] > 0 ? sampled * fourths[j] / (squares[j] * squares[j]) / size : 0;
-      }
-      const double spread = std::sqrt((std::max(3.0, kurtosis) - 1) / (4 * sampled));
-      const double margin = std::min(kMostMargin, 1 + kDeviations * spread);
-      for (Index j = from; j < from + Index{size}; ++j) {
-        margins_[first + j] = margin;
-        scales_[first + j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
-      }
-    });
+    return runs * kRun;
+  }
+
+  // One column's sample is too small to show how heavy its tails are, so up to eight are pooled.
+  void guess_scales(Index first, Index last, double sampled) {
+    const double *squares = sampled_squares_.data(), *fourths = sampled_fourths_.data();
+    double kurtosis = 0;
+    for (Index j = first; j < last; ++j) {
+      if (squares[j] > 0) kurtosis += sampled * fourths[j] / (squares[j] * squares[j]);
+    }
+    const double spread = std::sqrt((std::max(3.0, kurtosis / (last - first)) - 1) / (4 * sampled));
+    const double margin = std::min(kMostMargin, 1 + kDeviations * spread);
+    const double band = std::min(m_ / 2 + kLine / 4, kShortBand);
+    for (Index j = first; j < last; ++j) {
+      margins_[j] = margin;
+      scales_[j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
+    }
   }
 
   void add_band(Index j, double square) {
@@ -149,7 +168,7 @@ class Shader {
 
   [[gnu::flatten]] void read_columns() {
     in_groups(0, n_, [&](Index first, auto count) {
-      guess_scales(first, count, Constant<8>{});
+      guess_scales(first, first + count, sample_columns(first, count));
       for (Index top = 0; top < m_; top += kShortSpan) read_span(top, first, count);
     });
   }
@@ -198,7 +217,8 @@ class Shader {
   }
 
   void read_rows() {
-    guess_scales(0, n_, Constant<1>{});
+    const Index sampled = sample_rows();
+    for (Index j = 0; j < n_; j += 8) guess_scales(j, std::min(n_, j + 8), sampled);
     for (Index top = 0; top < m_; top += kLine) {
       next_row_ = top + kLine, next_column_ = 0;
       for (Index first = 0; first < n_; first += kTile) read_tile(top, first);
@@ -290,8 +310,9 @@ class Shader {
   [[maybe_unused]] const bool streams_;
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
   Reals means_, sampled_squares_, sampled_fourths_, margins_;
-  Reals peaks_,
-      bands_[2];  // sums of squares: in the largest band so far, and in this span's
+  // Sums of squares: in the largest band so far, and in this span's.
+  Reals peaks_, bands_[2];
+
   using Tile = std::uint64_t[kLine / kWord / 2][kTile][2];
   alignas(64) Tile tiles_[2];
   int turn_ = 0;  // the tile that is being filled

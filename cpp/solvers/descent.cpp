@@ -70,7 +70,7 @@ void Descent::renew() {
   expected_gain_ = kInfinity;
   stagnation_ = estimates_ = {};
   best_.reset();
-  may_use_dual_ = true;
+  dual_tries_ = 0;
 }
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
@@ -86,8 +86,7 @@ void Descent::solve(State& state, const Penalty& penalty, const Options& options
 
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
-  may_use_dual_ &= penalty.l2 > 0;
-  if (wants_dual_ && may_use_dual_) return solve_dual(state, penalty, options);
+  if (wants_dual_ && penalty.l2 > 0) return solve_dual(state, penalty, options);
   const bool goes_on = watch_progress(state);
   state.stalled = !goes_on && !state.is_estimate();
   if (state.stalled) return best_->restore(state, penalty, options);
@@ -117,7 +116,8 @@ void Descent::minimise(State& state, const Penalty& penalty, const Options& opti
                   selection_.violators,
                   options.max_iter - state.n_iter,
                   state.estimated_size,
-                  may_use_dual_,
+                  penalty.l2 > 0,
+                  dual_tries_,
                   forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
@@ -168,14 +168,14 @@ void Descent::renew_exactly(State& state, const Penalty& penalty) {
   if (set_.can_screen(state)) shortcuts_.screen(set_, state, penalty);
 }
 
-// Tried once for each penalty. Along a path it stays in use while it succeeds.
+// Along a path it stays in use while it succeeds.
 void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
   if (state.source != State::Source::kPass) state.advance(penalty);
   dual_.solve(*matrix_, state, penalty, options);
   const Design& design = *matrix_->design;
   wants_dual_ =
       state.certificate.gap <= options.tol && penalty.count_free(state.x, design.n) > design.m;
-  may_use_dual_ = false;
+  ++dual_tries_;
 }
 
 // Says whether another round is worth trying.

@@ -51,7 +51,8 @@ class Descent {
   Minimiser minimiser_;
   Shortcuts shortcuts_;
   DualNewton dual_;
-  bool may_use_dual_ = false, wants_dual_ = false, looking_ahead_ = false;
+  int dual_tries_ = 0;  // at this penalty
+  bool wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.

@@ -30,6 +30,12 @@ constexpr double kPivotCaution = 1.3;
 // Newton steps that the dual is expected to take.
 constexpr int kDualSteps = 4;
 
+// Finding the band costs a few sweeps, so quick rounds do not look for it.
+constexpr Index kSweepsBeforeBand = 24;
+
+// Newton steps that a band is expected to take, and the fewest sweeps between them.
+constexpr double kBandSteps = 10, kSweepsPerBandStep = 8;
+
 // Gradient steps under a total make every coefficient free, and pivoting must then undo that: on a
 // spectral library it took 20 times as long as pivoting from the start.
 constexpr Index kLargestPivotedTotal = 1500;
@@ -68,13 +74,14 @@ bool is_like_ridge(const Subproblem& sub) {
 }
 
 // A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
-// quick, so it is tried once sweeps have cost as much as it can.
-bool prefers_dual(const Subproblem& sub, const Design& design, const Sweep& sweep, double spent,
-                  double ahead) {
-  if (sweep.free <= 2 * design.m) return false;
+// quick, so it is tried once sweeps have cost as much as it can. It can fail from a distant start,
+// and each failure doubles the wait.
+bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal, const Sweep& sweep,
+                  double spent, double ahead) {
+  if (!goal.may_use_dual || sweep.free <= 2 * design.m) return false;
   const double step = DualNewton::step_cost(design, sweep.free);
-  return spent > DualNewton::kMostSteps * step ||
-         (spent + ahead > kDualSteps * step && is_like_ridge(sub));
+  if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
+  return goal.dual_tries == 0 && spent + ahead > kDualSteps * step && is_like_ridge(sub);
 }
 
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
@@ -115,7 +122,8 @@ Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
     const Index steps = pivot(set, goal.steps);
     // Under a total no sweeps come first, so it is here that a wide ridge problem shows.
     const bool wide = set.sub.penalty.total && set.sub.count_free() > 2 * set.design().m + 50;
-    return {steps, 0, goal.may_use_dual && wide && set.design().m <= kLargestGram};
+    return {steps, 0,
+            goal.may_use_dual && goal.dual_tries == 0 && wide && set.design().m <= kLargestGram};
   }
   if (goal.direction && !set.sub.penalty.total) sweeper_.follow(set.sub, goal.direction);
   return sweep(set, goal);
@@ -143,6 +151,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
   double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
+  band_due_ = 0;
   const auto finish_by_pivoting = [&] {
     return Progress{pace.count + pivot(set, goal.steps - pace.count)};
   };
@@ -178,9 +187,10 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     const double sweeps_left =
         pace.sweeps_until(std::max({allowed / looseness, enough, share * pace.gained}));
     const double ahead = sweeps_left * sweep.cost;
-    if (goal.may_use_dual && prefers_dual(sub, design, sweep, pace.spent, ahead))
+    if (prefers_dual(sub, design, goal, sweep, pace.spent, ahead))
       return {pace.count, pace.last, true};
     if (rough) continue;
+    if (pace.count >= kSweepsBeforeBand) pace.spent += consider_band(set, sweep, pace.spent, ahead);
     if (std::max(ahead, pace.spent) >
         set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
       if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) thin_out(sub);
@@ -189,6 +199,21 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     }
     consider_gram(set, sweep, sweeps_left);
   }
+}
+
+// Takes a Newton step on the band if one is due and the sweeps are dear enough. Returns its cost.
+double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead) {
+  const auto* design = dynamic_cast<const SparseDesign*>(&set.design());
+  if (!design || spent < band_due_) return 0;
+  const double cost = band_.cost(set.sub, *design);
+  if (std::max(spent, ahead) < kBandSteps * cost) {
+    band_due_ = 4 * spent;
+    return 0;
+  }
+  band_.step(set.sub);
+  sweeper_.restart();
+  band_due_ = spent + cost + std::max(kSweepsPerBandStep * sweep.cost, cost / 4);
+  return cost;
 }
 
 void Minimiser::consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left) {

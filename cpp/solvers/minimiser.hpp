@@ -3,6 +3,7 @@
 // set-up once the sweeps have cost, or are about to cost, as much.
 #pragma once
 
+#include "solvers/band_newton.hpp"
 #include "solvers/sweeps.hpp"
 #include "solvers/working_set.hpp"
 
@@ -21,6 +22,8 @@ struct Goal {
   Index steps;            // at most
   double estimated_size;  // as in State
   bool may_use_dual;
+  int dual_tries;  // that have failed
+
   const double* direction;  // in which x is expected to move, or null
 };
 
@@ -32,7 +35,10 @@ struct Progress {
 
 class Minimiser {
  public:
-  void clear() { regret_ = sweeps_cost_ = 0; }
+  void clear() {
+    regret_ = sweeps_cost_ = 0;
+    band_ = {};
+  }
   // The set's subproblem is loaded.
   Progress minimise(WorkingSet& set, const Goal& goal);
   // Whether pivoting has taken over from sweeps.
@@ -41,10 +47,13 @@ class Minimiser {
  private:
   bool starts_by_pivoting(WorkingSet& set, const Goal& goal);
   Progress sweep(WorkingSet& set, const Goal& goal);
+  double consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead);
   void consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left);
   void restart(WorkingSet& set);
 
   Sweeper sweeper_;
+  BandNewton band_;
+  double band_due_ = 0;     // what this round will have cost when the band is next considered
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
 };

@@ -34,7 +34,7 @@ double Ray::curvature(const Subproblem& sub) const {
          weighted_square(sub.l2.data(), p.data(), sub.size());
 }
 
-double Ray::descend(Subproblem& sub) {
+double Ray::descend(Subproblem& sub, double longest) {
   const Index size = sub.size();
   slopes_.resize(size);
   next_.resize(size);
@@ -52,7 +52,8 @@ double Ray::descend(Subproblem& sub) {
     if (next[i] != 0) set(sub, i, 0);
   }
   const double least = sub.least_curvature * weighted_square(sub.square.data(), step, size);
-  const double rate = slope(sub), length_ = rate / std::max(curvature(sub), least);
+  const double rate = slope(sub),
+               length_ = clip(rate / std::max(curvature(sub), least), -longest, longest);
   if (!std::isfinite(length_) || !(rate * length_ > 0)) return 0;
   scale(length_);
   // Extrapolation magnifies rounding, which must not leak out of the total.
@@ -66,7 +67,7 @@ double Ray::descend(Subproblem& sub) {
     next[i] = clip(x[i] + step[i], piece.low, piece.high);
     cut += std::abs(next[i] - (x[i] + step[i]));
   }
-  double decrease = rate * length_;
+
   if (cut > 0) {
     double share = 1;
     for (Index i = 0; i < size; ++i) {
@@ -80,11 +81,10 @@ double Ray::descend(Subproblem& sub) {
       }
       scale(share);
     }
-    decrease = 2 * slope(sub) - curvature(sub);
-    if (!(decrease > 0)) return 0;
+    if (!(2 * slope(sub) - curvature(sub) > 0)) return 0;
   }
   sub.move_to(next, image.data());
-  return decrease;
+  return length_;
 }
 
 }  // namespace boxenet

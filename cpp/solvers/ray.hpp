@@ -11,8 +11,9 @@ class Ray {
   // Builds the image of p.
   void project(const Subproblem& sub);
   // Moves the free coefficients to the best point on the ray, each stopped at its first bound or
-  // kink, if that descends. Under a total the whole step stops at the first. Returns the decrease.
-  double descend(Subproblem& sub);
+  // kink, if that descends. Under a total the whole step stops at the first. Returns the multiple
+  // of p that it chose, up to `longest`, or 0.
+  double descend(Subproblem& sub, double longest = kInfinity);
 
   Reals p, image;
 

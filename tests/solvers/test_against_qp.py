@@ -216,3 +216,14 @@ def test_few_tall_columns_are_read_where_they_lie(shape, order):
     whole[: shape[0], : shape[1]] = A
     solution = be.solve(whole[: shape[0], : shape[1]], y)
     np.testing.assert_allclose(solution.x, np.linalg.lstsq(A, y, rcond=None)[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("total", [None, 1])
+def test_a_faint_ridge_shares_out_repeated_columns(total):
+    """Each of k copies takes 1/k of what one column would, with l2 divided by k."""
+    rng = np.random.default_rng(0)
+    A, y = np.sign(rng.standard_normal((60, 100))), np.sign(rng.standard_normal(60))
+    single = Problem(A, y, dict(l1=2, l2=0.1 / 200, total=total))
+    solution = be.solve(np.repeat(A, 200, axis=1), y, l1=2, l2=0.1, total=total, max_iter=3000)
+    assert solution.converged
+    assert solution.objective == pytest.approx(single.objective(single.minimiser()), rel=1e-8)

@@ -5,10 +5,11 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse.linalg import LinearOperator
 
 import boxenet as be
 from boxenet.solvers import Centred
-from solvers.reference import check_gap
+from solvers.reference import check_gap, duality_gap
 
 # The rows of one column, out of m.
 ROWS = {
@@ -64,3 +65,43 @@ def test_one_duplicate_among_ordered_columns_is_summed(place):
 def test_equally_eager_columns_all_get_their_turn(levels):
     y = 2.0 + np.arange(5000) % levels
     np.testing.assert_allclose(be.solve(sp.eye(5000), y, l1=2).x, y - 1, rtol=1e-12)
+
+
+def blurred_spikes(rng, n, width):
+    offsets = np.arange(-4 * width, 4 * width + 1)
+    A = sp.diags(np.exp(-0.5 * (offsets / width) ** 2), offsets, shape=(n, n)).tocsc()
+    x = rng.random(n) * (rng.random(n) < 0.04)
+    return A, A @ x + 0.01 * rng.standard_normal(n), x
+
+
+@pytest.mark.parametrize("form", ["plain", "shuffled", "with ones", "centred"])
+@pytest.mark.parametrize("box", [(-np.inf, np.inf), (0, 0.3)])
+def test_a_long_deconvolution_takes_few_iterations(form, box):
+    """Sweeps alone take over 10,000, and too many coefficients are in play to pivot."""
+    rng = np.random.default_rng(0)
+    A, y, _ = blurred_spikes(rng, 30000, 2)
+    if form == "shuffled":
+        A = A[:, rng.permutation(30000)]
+    if form == "with ones":
+        A, y = sp.hstack([np.ones((30000, 1)), A], format="csc"), y + 0.1
+    given = A
+    if form == "centred":
+        given, y, plain = Centred(A, np.ones(30000)), y - y.mean(), A
+        A = LinearOperator(
+            A.shape, lambda x: plain @ x - (plain @ x).mean(), lambda r: plain.T @ (r - r.mean())
+        )
+    terms = dict(l1=0.02, l2=0, lower=box[0], upper=box[1])
+    solution = be.solve(given, y, max_iter=1500, **terms)
+    assert solution.converged and duality_gap(A, y, solution.x, **terms)[0] <= 1e-8
+
+
+@pytest.mark.parametrize("share", [0.9, 1, 1.05])
+def test_a_long_deconvolution_under_a_total(share):
+    A, y, x = blurred_spikes(np.random.default_rng(1), 20000, 2)
+    total = share * x.sum()
+    solution = be.solve(A, y, lower=0, total=total, max_iter=4000)
+    assert solution.converged and solution.x.min() >= 0
+    assert solution.x.sum() == pytest.approx(total, rel=1e-13)
+    # At the optimum, every coefficient in use has the largest correlation.
+    correlation = A.T @ (y - A @ solution.x)
+    assert correlation[solution.x > 0].min() > correlation.max() - 1e-9
