@@ -284,8 +284,7 @@ std::unique_ptr<Columns> DenseDesign<T>::columns(Precision precision) const {
 template <class T>
 void DenseDesign<T>::column_gram(Precision precision, const double* norms,
                                  Slab<double>& gram) const {
-  // Few columns are multiplied where they lie. With more, the unaligned loads cost what a copy
-  // does.
+  // Few columns are multiplied where they lie. With more, unaligned loads cost as much as a copy.
   const bool in_place = n <= kFewColumns && !a_.means;
   if (in_place && a_.transposed) return NarrowGram<T>(a_, next, gram).run();
   std::vector<double> scales;

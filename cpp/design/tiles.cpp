@@ -89,7 +89,7 @@ void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index dept
   Pack sum[kWide][kTall];
   unrolled<kWide * kTall>([&](auto k) { sum[k / kTall][k % kTall] = Pack::Zero(); });
   for (Index d = 0; d < depth; d += kWidth) {
-    fetch(d >> 3);
+    fetch(d / 8);
     unrolled<kWide * kTall>([&](auto k) {
       sum[k / kTall][k % kTall] += Whole{}.load(a[k % kTall] + d) * Whole{}.load(b[k / kTall] + d);
     });
@@ -98,9 +98,9 @@ void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index dept
       [&](auto k) { out[k / kTall][k % kTall] = sum[k / kTall][k % kTall].sum(); });
 }
 
-// A band of rows of some columns. Places beyond the last column repeat it.
+// Some rows of some columns. Places beyond the last column repeat it.
 template <class S>
-struct Band {
+struct Slice {
   const S* const* columns;
   Index size, top, depth;
   const S* operator()(Index k) const { return columns[std::min(k, size - 1)] + top; }
@@ -108,15 +108,16 @@ struct Band {
 
 // Adds the products of columns `begin` to `end` with the wide side that starts at column j.
 template <class S>
-void add_strip(const Band<S> band, Index begin, Index end, Index j, double* out, Index stride) {
-  const auto wide = group_of<kWide>(j, band);
-  const Index width = std::min(kWide, band.size - j);
+void add_strip(const Slice<S> slice, Index begin, Index end, Index j, double* out, Index stride) {
+  const auto wide = group_of<kWide>(j, slice);
+  const Index width = std::min(kWide, slice.size - j);
   // Each column of the next wide side arrives over several tiles.
   const Index tiles = std::max<Index>(1, (end - begin) / kTall / kWide),
-              pace = (64 + tiles - 1) / tiles, share = band.depth / tiles;
+              pace = (64 + tiles - 1) / tiles, share = slice.depth / tiles;
   for (Index i = begin, coming = j + kWide, t = 0; i < end; i += kTall) {
     Sums sums[kWide];
-    tile(group_of<kTall>(i, band), wide, band.depth, Fetch{band(coming) + t * share, pace}, sums);
+    tile(group_of<kTall>(i, slice), wide, slice.depth, Fetch{slice(coming) + t * share, pace},
+         sums);
     // A slab's columns are padded, so a whole tile fits.
     for (Index b = 0; b < width; ++b) Sums::Map(out + b * stride + i) += sums[b];
     if (++t == tiles) t = 0, ++coming;
@@ -125,19 +126,19 @@ void add_strip(const Band<S> band, Index begin, Index end, Index j, double* out,
 
 }  // namespace
 
-// A block of columns stays in the second-level cache.
+// A block of columns stays in the second-level cache, even if another thread shares it.
 template <class S>
 void add_products(const S* const* columns, Index rows, Index first, Index size, Slab<double>& gram,
                   int threads) {
-  constexpr Index kBlock = 128;
+  constexpr Index kBlock = 96;
   for (Index top = 0; top < rows; top += kDepth<S>) {
     if (top > 0) check_interrupt();
-    const Band<S> band{columns, size, top, std::min(kDepth<S>, padded<S>(rows) - top)};
-    if (sizeof(S) / 16.0 * band.depth * size * (size - first) < kProductsForThreads) threads = 1;
+    const Slice<S> slice{columns, size, top, std::min(kDepth<S>, padded<S>(rows) - top)};
+    if (sizeof(S) / 16.0 * slice.depth * size * (size - first) < kProductsForThreads) threads = 1;
     parallel_for((size + kBlock - 1) / kBlock, threads, [&](Index block, int) {
       const Index begin = block * kBlock;
       for (Index j = std::max(first, begin); j < size; j += kWide) {
-        add_strip(band, begin, std::min({size, begin + kBlock, j + kWide}), j, gram.column(j),
+        add_strip(slice, begin, std::min({size, begin + kBlock, j + kWide}), j, gram.column(j),
                   gram.stride());
       }
     });
