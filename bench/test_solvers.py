@@ -114,6 +114,19 @@ def test_other_shapes(benchmark, name, shape, sides, density, how):
     measure(benchmark, f"{name} {shape}", run, A, y, keywords)
 
 
+@pytest.mark.parametrize(("n", "how"), [(1000, "boxenet"), (1000, "numpy"), (20000, "boxenet")])
+def test_deconvolution(benchmark, n, how):
+    rng, offsets = np.random.default_rng(0), np.arange(-8, 9)
+    A = sp.diags(np.exp(-(offsets**2) / 8), offsets, shape=(n, n), format="csc")
+    y = A @ (rng.random(n) * (rng.random(n) < 0.03)) + 0.01 * rng.standard_normal(n)
+    keywords = dict(l1=0.02, l2=0, lower=0, upper=1)
+
+    def run():
+        return numpy_solve(A, y, **keywords) if how == "numpy" else be.solve(A, y, **keywords).x
+
+    measure(benchmark, f"deconvolution of {n}", run, A, y, keywords)
+
+
 @pytest.mark.parametrize("how", ["boxenet", "numpy"])
 @pytest.mark.parametrize(
     ("shape", "density"), [((100, 500), None), ((1000, 3000), None), ((5000, 3000), 4e-3)], ids=str
