@@ -9,7 +9,8 @@ constexpr int kMostSolves = 4;
 // A step keeps a total only if its last solve stopped nothing.
 constexpr int kMostSolvesForTotal = 16;
 
-constexpr double kLeastDamping = 1e-12;
+// At 1e-12, least squares on a blur that pivoting certifies ended just short of the tolerance.
+constexpr double kLeastDamping = 5e-14;
 
 // A spring this many times stiffer than its column holds a coefficient at its stop, to rounding.
 constexpr double kHold = 1e40;
