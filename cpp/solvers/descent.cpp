@@ -118,6 +118,7 @@ void Descent::minimise(State& state, const Penalty& penalty, const Options& opti
                   state.estimated_size,
                   penalty.l2 > 0,
                   dual_tries_,
+                  stagnation_.rounds() > 0,
                   forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;

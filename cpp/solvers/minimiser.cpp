@@ -137,6 +137,9 @@ void Minimiser::restart(WorkingSet& set) {
 bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   const Subproblem& sub = set.sub;
   if (sub.penalty.total && (set.is_whole() || sub.size() <= kLargestPivotedTotal)) return true;
+  // Gradient steps and banded steps can stall short of the last digits, which pivoting finds.
+  if (goal.is_stuck && (has_used_band_ || sub.penalty.total) && sub.size() <= kLargestGram)
+    return true;
   if (goal.effort == Effort::kRough || !is_pivoting()) return false;
   const bool pays =
       set.has_gram() && set.pivoter.cost(sub, sub.count_free(), goal.changes) < sweeps_cost_;
@@ -211,6 +214,7 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
     return 0;
   }
   band_.step(set.sub);
+  has_used_band_ = true;
   sweeper_.restart();
   band_due_ = spent + cost + std::max(kSweepsPerBandStep * sweep.cost, cost / 4);
   return cost;

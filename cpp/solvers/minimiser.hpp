@@ -24,6 +24,7 @@ struct Goal {
   bool may_use_dual;
   int dual_tries;  // that have failed
 
+  bool is_stuck;            // the last round made no progress
   const double* direction;  // in which x is expected to move, or null
 };
 
@@ -38,6 +39,7 @@ class Minimiser {
   void clear() {
     regret_ = sweeps_cost_ = 0;
     band_ = {};
+    has_used_band_ = false;
   }
   // The set's subproblem is loaded.
   Progress minimise(WorkingSet& set, const Goal& goal);
@@ -53,7 +55,8 @@ class Minimiser {
 
   Sweeper sweeper_;
   BandNewton band_;
-  double band_due_ = 0;     // what this round will have cost when the band is next considered
+  double band_due_ = 0;  // what this round will have cost when the band is next considered
+  bool has_used_band_ = false;
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
 };

@@ -99,7 +99,7 @@ bool State::enter(const Penalty& penalty) {
 
 Move State::move(const Penalty& penalty) {
   if (penalty.total)
-    meet_total(penalty, length(step), correlation.data(), matrix_->squares.data(), x, step.data());
+    meet_total(penalty, length(step), correlation.data(), matrix_->norms.data(), x, step.data());
   return {step.data(), residual.data(), correlation.data()};
 }
 

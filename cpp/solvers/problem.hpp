@@ -121,6 +121,7 @@ class Stagnation {
     gap_ = std::min(gap_, now.gap);
     return rounds_;
   }
+  int rounds() const { return rounds_; }
 
  private:
   double objective_ = kInfinity, gap_ = kInfinity;

@@ -5,7 +5,7 @@
 
 namespace boxenet {
 
-void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* squares,
+void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* norms,
                 double* x, double* step) {
   double lacking = *penalty.total, size = 0;
   for (Index j = 0; j < n; ++j) {
@@ -20,8 +20,8 @@ void meet_total(const Penalty& penalty, Index n, const double* correlation, cons
   std::vector<std::tuple<bool, double, Index>> queue;
   for (Index j = 0; j < n; ++j) {
     const bool free = x[j] != 0 && penalty[j].is_free(x[j]);
-    const double appeal = lacking * (2 * correlation[j] - lacking * squares[j]);
-    if (free || !slight) queue.emplace_back(free, free ? -squares[j] : appeal, j);
+    const double appeal = lacking * (2 * correlation[j] - lacking * norms[j] * norms[j]);
+    if (free || !slight) queue.emplace_back(free, free ? -norms[j] : appeal, j);
   }
   std::make_heap(queue.begin(), queue.end());
   for (; !queue.empty() && std::abs(lacking) > rounding; queue.pop_back()) {
@@ -35,7 +35,7 @@ void meet_total(const Penalty& penalty, Index n, const double* correlation, cons
   // If x was huge, the sum that it had hid an error that now shows.
   double new_size = 0;
   for (Index j = 0; j < n; ++j) new_size += std::abs(x[j]);
-  if (new_size < 0.5 * size) meet_total(penalty, n, correlation, squares, x, step);
+  if (new_size < 0.5 * size) meet_total(penalty, n, correlation, norms, x, step);
 }
 
 // Σz falls piecewise linearly in the multiplier: Newton's method, inside a bracket.

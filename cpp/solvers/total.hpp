@@ -7,7 +7,7 @@ namespace boxenet {
 
 // Moves as few coefficients as it can until x, which is in the box, sums to the total. Free ones
 // go first, and then those that the correlation favours. The moves are added to `step`.
-void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* squares,
+void meet_total(const Penalty& penalty, Index n, const double* correlation, const double* norms,
                 double* x, double* step);
 
 // Minimises Σ [curvature_j·z_j² - 2·pull_j·z_j + g_j(z_j)], under the penalty's total if it has

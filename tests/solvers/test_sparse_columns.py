@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.sparse.linalg import LinearOperator
+from scipy.sparse.linalg import LinearOperator, spsolve
 
 import boxenet as be
 from boxenet.solvers import Centred
@@ -105,3 +105,14 @@ def test_a_long_deconvolution_under_a_total(share):
     # At the optimum, every coefficient in use has the largest correlation.
     correlation = A.T @ (y - A @ solution.x)
     assert correlation[solution.x > 0].min() > correlation.max() - 1e-9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_unpenalised_blur_leaves_its_total_to_empty_columns(seed):
+    rng = np.random.default_rng(seed)
+    A, y, x = blurred_spikes(rng, 2000, 1)
+    used = rng.random(2000) > 0.2
+    solution = be.solve(A @ sp.diags(1.0 * used), y, total=x.sum())
+    kept = A[:, used].tocsc()
+    assert solution.converged
+    np.testing.assert_allclose(solution.x[used], spsolve(kept.T @ kept, kept.T @ y), atol=1e-7)
