@@ -60,7 +60,7 @@ void Band::fill() {
     const SparseColumn a = columns_[k];
     a.add(1, image.data());
     for (Index j = first(k); j <= k; ++j) gram_[at(k, j)] = columns_[j].dot(image.data());
-    for (Index e = 0; e < a.count; ++e) image[a.rows[e]] = 0;
+    a.erase(image.data());
   }
 }
 

@@ -41,6 +41,11 @@ struct SparseColumn {
     }
     for (; !kWhole && k < count; ++k) v[rows[k]] += amount * values[k];
   }
+
+  // Sets v to 0 in this column's rows.
+  void erase(double* v) const {
+    for (Index k = 0; k < count; ++k) v[rows[k]] = 0;
+  }
 };
 
 class SparseDesign final : public Design {

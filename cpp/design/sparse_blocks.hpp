@@ -48,16 +48,16 @@ class BlockedColumns final : public SparseColumns {
   }
 
   void append(const Indices& columns, const double* all_norms) override {
-    if (held_.empty()) used_ = 0;
+    const Index first = length(held_);
+    if (first == 0) blocks_.clear(), tops_.clear();
     SparseColumns::append(columns, all_norms);
-    const Index first = length(spans_);
+    Index end = length(blocks_);
     for (Index slot = first; slot < length(held_); ++slot) {
-      spans_.push_back({used_, used_ + count_blocks(held_[slot]), held_[slot].along});
-      used_ = spans_.back().last;
+      spans_.push_back({end, end + count_blocks(held_[slot]), held_[slot].along});
+      end = spans_.back().last;
     }
-    if (first == 0) blocks_.clear(), tops_.clear();  // so that growth copies nothing
-    blocks_.resize(used_);
-    tops_.resize(used_);
+    blocks_.resize(end);
+    tops_.resize(end);
     for (Index slot = first; slot < length(held_); ++slot) copy(held_[slot], spans_[slot]);
   }
 
@@ -89,7 +89,6 @@ class BlockedColumns final : public SparseColumns {
   std::vector<Span> spans_;
   std::vector<Block, LineAllocator<Block>> blocks_;
   std::vector<std::int32_t> tops_;  // each block's first row
-  Index used_ = 0;
 };
 
 }  // namespace boxenet

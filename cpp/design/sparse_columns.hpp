@@ -44,7 +44,7 @@ class SparseColumns : public Columns {
     for (Index j = first; j < length(held_); ++j) {
       add(j, 1, image.data());
       for (Index i = 0; i <= j; ++i) gram(i, j) = read(i, image.data());
-      for (Index k = 0; k < held_[j].count; ++k) image[held_[j].rows[k]] = 0;
+      held_[j].erase(image.data());
       image[m_] = 0;
       check_interrupt();
     }
