@@ -18,6 +18,8 @@ class Field {
 
   void view(const double* values) { values_ = values; }
 
+  bool is_uniform() const { return !values_; }
+
   // The values from coefficient j on; at most kBlock of them may be read.
   const double* from(Index j) const { return values_ ? values_ + j : repeated_.data(); }
   double operator[](Index j) const { return *from(j); }

@@ -38,7 +38,7 @@ Indices Band::arrange(const SparseDesign& design, const Indices& columns) {
       first = std::min(first, earliest[a.rows[e]] = std::min(earliest[a.rows[e]], k));
     }
     starts_.push_back(starts_[k] + k - first + 1);
-    solve_cost_ += 40 + 10.0 * (k - first) + 0.06 * (starts_[k] - starts_[first]);
+    solve_cost_ += kRowCost + 10.0 * (k - first) + 0.06 * (starts_[k] - starts_[first]);
   }
   Indices counts(1, 0);
   for (Index k = 0; k < size(); ++k) {

@@ -8,6 +8,8 @@ namespace boxenet {
 
 class Band {
  public:
+  static constexpr double kRowCost = 40;  // of a solve, however narrow the band
+
   // Puts the columns in an order that keeps the band narrow, and returns their places in `columns`.
   Indices arrange(const SparseDesign& design, const Indices& columns);
   double fill_cost() const;

@@ -29,11 +29,15 @@ class Curvature {
 // Chosen columns of a design, held where they are quick to reach.
 class Columns : public Curvature {
  public:
+  // Puts columns in the order in which sweeps over them are quickest.
+  virtual void arrange(Indices&) const {}
   virtual void append(const Indices& columns, const double* all_norms) = 0;
   virtual void remove(Index slot) = 0;  // the last column takes its place
   // Sets gram(i, j) = a_iᵀa_j for all i ≤ j with j ≥ first.
   virtual void products(Index first, Slab<double>& gram) const = 0;
   virtual double product_cost() const = 0;  // of one such entry
+  // Makes the first m entries of an image A·p.
+  virtual void centre(double*) const {}
 };
 
 // What the first pass finds: Aᵀy and each |a_j|².
@@ -49,6 +53,7 @@ struct Move {
   const double* step;
   double* residual;
   double* correlation;
+  const Indices* wanted = nullptr;  // if given, other columns' correlations may be left as they are
 };
 
 // Where a step is not 0.
@@ -83,8 +88,6 @@ class Design {
   virtual std::unique_ptr<Columns> columns(Precision precision) const = 0;
   // A form that suits a single solve better than those, or null.
   virtual std::unique_ptr<Columns> special_columns() const { return nullptr; }
-  // Puts columns in the order in which sweeps over them are quickest.
-  virtual void arrange(Indices&) const {}
   // The upper triangle of AᵀA.
   virtual void column_gram(Precision precision, const double* norms, Slab<double>& gram) const = 0;
   // The upper triangle of A·diag(scales)²·Aᵀ.
@@ -94,6 +97,8 @@ class Design {
   // costs.
   bool is_worth_shorts() const { return is_dense() && n > kFewColumns && 1.0 * m * n >= 1.5e4; }
 
+  // Whether single columns are as quick to read as in a pass, and images as exact as residuals.
+  virtual bool suits_skimming() const { return false; }
   virtual bool is_dense() const = 0;
   virtual double pass_cost() const = 0;
 };

@@ -20,8 +20,11 @@ constexpr Index kAhead = 512;
 // solve.
 constexpr Index kLongColumn = 64;
 
+// An image is not centred, so its rounding grows as the square of a column's mean over its spread.
+constexpr double kMostAlong = 3;
+
 // Blocks pay once they hold more entries than this. A sample of the columns shows if they do.
-constexpr Index kLeastPerBlock = 2, kSampledColumns = 61;
+constexpr Index kLeastPerBlock = 3, kSampledColumns = 61;
 
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
 // ended exactly were mispredicted so often that columns of 3 to 20 entries took 1.2 to 2 times as
@@ -31,10 +34,12 @@ constexpr double kWeights[2 * kRun] = {1, 1, 1, 1, 1, 1, 1, 1};
 
 // a·v, and if asked the sum of the entries' squares.
 template <bool kSquares>
-EIGEN_ALWAYS_INLINE double dot_in_runs(const SparseColumn& a, const double* v, double* square) {
+EIGEN_ALWAYS_INLINE double dot_in_runs(const SparseColumn& a, const double* v, Index ahead,
+                                       double* square) {
   using Half = Eigen::Array<double, kRun / 2, 1>;
   Half sum = Half::Zero(), squares = Half::Zero();
   for (Index k = 0; k < a.count; k += kRun) {
+    a.fetch_entry(k + ahead);
     const double* weights = kWeights + kRun - std::min(a.count - k, kRun);
     for (Index i : {Index{0}, kRun / 2}) {
       const std::int32_t* rows = a.rows + k + i;
@@ -60,7 +65,9 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
     SparseColumn a = column(j);
     a.along = a.dot(direction);
     const double rounding = 4 * kEpsilon * std::sqrt(a.count) * std::abs(a.along);
-    parallel_[j] = std::isfinite(rounding) && std::sqrt(centred_square(a, zeros)) < rounding;
+    const double norm = std::isfinite(rounding) ? std::sqrt(centred_square(a, zeros)) : kInfinity;
+    parallel_[j] = norm < rounding;
+    cancels_ |= !parallel_[j] && std::abs(a.along) > kMostAlong * norm;
     along[j] = parallel_[j] ? 0 : a.along;
   }
   along_ = std::move(along);
@@ -100,25 +107,42 @@ bool SparseDesign::is_ordered(Index first, Index last) const {
   return falls == 0;
 }
 
+// a_jᵀv, given along = uᵀv. A column with no room for whole runs leaves `square` as it is.
+template <bool kSquares>
+EIGEN_ALWAYS_INLINE double SparseDesign::read(Index j, const double* v, double along, Index ahead,
+                                              double* square) const {
+  const SparseColumn a = column(j);
+  return (has_room(j) ? dot_in_runs<kSquares>(a, v, ahead, square) : a.dot(v)) - a.along * along;
+}
+
+bool SparseDesign::has_room(Index j) const { return starts_[j + 1] <= starts_[n] - kRun; }
+
 // With kSquares, it also finds each |a_j|².
 template <bool kSquares>
 void SparseDesign::correlate(const double* residual, double* correlation, double* squares) const {
   const double along = direction_ ? dot(direction_, residual, m) : 0;
-  const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart),
-              last_run = starts_[n] - kRun;
+  const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart);
   std::vector<std::vector<double>> zeros(std::min<Index>(threads, parts));
   parallel_for(parts, threads, [&](Index part, int worker) {
     const Index first = n * part / parts, last = n * (part + 1) / parts;
     const bool is_plain = kSquares && !direction_ && is_ordered(first, last);
     for (Index j = first; j < last; ++j) {
-      const SparseColumn a = column(j);
-      const bool has_room = starts_[j + 1] <= last_run;
-      a.fetch(kAhead);
-      correlation[j] =
-          (has_room ? dot_in_runs<kSquares>(a, residual, kSquares ? squares + j : nullptr)
-                    : a.dot(residual)) -
-          a.along * along;
-      if (kSquares && !(is_plain && has_room)) squares[j] = centred_square(a, zeros[worker]);
+      correlation[j] = read<kSquares>(j, residual, along, kAhead, kSquares ? squares + j : nullptr);
+      if (kSquares && !(is_plain && has_room(j)))
+        squares[j] = centred_square(column(j), zeros[worker]);
+    }
+  });
+}
+
+void SparseDesign::correlate(const Indices& wanted, const double* residual,
+                             double* correlation) const {
+  const double along = direction_ ? dot(direction_, residual, m) : 0, mean = 1.0 * starts_[n] / n;
+  const Index count = length(wanted), lead = fetching_lead(mean);
+  const Index parts = std::max<Index>(1, static_cast<Index>(count * mean / kEntriesPerPart));
+  parallel_for(parts, threads, [&](Index part, int) {
+    for (Index k = count * part / parts, last = count * (part + 1) / parts; k < last; ++k) {
+      const Index j = wanted[k], ahead = starts_[wanted[std::min(k + lead, last - 1)]] - starts_[j];
+      correlation[j] = read<false>(j, residual, along, ahead, nullptr);
     }
   });
 }
@@ -131,15 +155,19 @@ void SparseDesign::advance(const Move* moves, Index count) const {
   for (const Move* move = moves; move < moves + count; ++move) {
     double along = 0;
     const Indices moved = support(move->step, n);
+    const Index lead = fetching_lead(1.0 * starts_[n] / n);
     for (Index k = 0; k < length(moved); ++k) {
       const Index j = moved[k];
-      column(moved[std::min(k + 6, length(moved) - 1)]).fetch();
       const SparseColumn a = column(j);
-      a.add(-move->step[j], move->residual);
+      a.add(-move->step[j], move->residual, column(moved[std::min(k + lead, length(moved) - 1)]));
       along += move->step[j] * a.along;
     }
-    if (along != 0) add_line(direction_, along, m, move->residual);
-    if (move->correlation) correlate<false>(move->residual, move->correlation, nullptr);
+    add_direction(along, move->residual);
+    if (move->wanted) {
+      correlate(*move->wanted, move->residual, move->correlation);
+    } else if (move->correlation) {
+      correlate<false>(move->residual, move->correlation, nullptr);
+    }
   }
 }
 

@@ -1,6 +1,8 @@
 // Sparse columns whose entries lie in runs, as those of a convolution do. They are copied in blocks
-// of four rows, so that one index and one vector operation serve four entries.
+// of eight rows, so that one index and one vector operation serve eight entries.
 #pragma once
+
+#include <cstring>
 
 #include "design/sparse_columns.hpp"
 
@@ -10,55 +12,63 @@ class BlockedColumns final : public SparseColumns {
  public:
   using SparseColumns::SparseColumns;
 
-  // Blocks start at multiples of this, so that what one column stores the next can load at once.
-  static constexpr std::uint32_t kHeight = 4;
+  static constexpr Index kHeight = 8;
 
-  static std::uint32_t top(std::uint32_t row) { return row / kHeight * kHeight; }
   static Index count_blocks(const SparseColumn& a) {
-    Index count = a.count > 0;
-    for (Index k = 1; k < a.count; ++k) count += top(a.rows[k]) != top(a.rows[k - 1]);
+    Index count = 0;
+    for (Index k = 0; k < a.count; k = end_of_block(a, k)) ++count;
     return count;
   }
 
   Index image_size() const override { return m_ + kHeight; }
-  double column_cost() const override { return 15 + 0.4 * mean_count(); }
+  double column_cost() const override { return 12 + 0.25 * mean_count(); }
 
   EIGEN_ALWAYS_INLINE void add(Index slot, double amount, double* image) const override {
-    const auto [first, last, along] = spans_[slot];
-    const Block* blocks = blocks_.data();
+    const auto [first, last, origin] = spans_[slot];
+    const double* blocks = blocks_.column(0);
     const std::int32_t* tops = tops_.data();
-    for (Index k = first; k < last; ++k) Block::Map(image + tops[k]) += amount * blocks[k];
-    if (along != 0) image[m_] += amount * along;
+    for (Index k = first; k < last; ++k)
+      Block::Map(image + origin + tops[k]) += amount * Block::Map(blocks + kHeight * k);
+    if (centred_) image[m_] += amount * held_[slot].along;
   }
 
   EIGEN_ALWAYS_INLINE double read(Index slot, const double* image) const override {
-    const auto [first, last, along] = spans_[slot];
-    const Block* blocks = blocks_.data();
+    const auto [first, last, origin] = spans_[slot];
+    const double* blocks = blocks_.column(0);
     const std::int32_t* tops = tops_.data();
-    Block sum = Block::Zero(), other = Block::Zero();
-    Index k = first;
-    for (; k + 2 <= last; k += 2) {
-      lanes::prefetch(blocks + k, 64);
-      sum += blocks[k] * Block::Map(image + tops[k]);
-      other += blocks[k + 1] * Block::Map(image + tops[k + 1]);
+    Block sum = Block::Zero();
+    for (Index k = first; k < last; ++k) {
+      lanes::prefetch(blocks, kHeight * (k + kBlocksAhead));
+      sum += Block::Map(blocks + kHeight * k) * Block::Map(image + origin + tops[k]);
     }
-    if (k < last) sum += blocks[k] * Block::Map(image + tops[k]);
-    const double plain = (sum + other).sum();
-    return along == 0 ? plain : plain - along * image[m_];
+    const double plain = sum.sum();
+    return centred_ ? plain - held_[slot].along * image[m_] : plain;
+  }
+
+  // A column would wait for what its neighbour has just stored, so distant stretches take turns.
+  void arrange(Indices& columns) const override {
+    SparseColumns::arrange(columns);
+
+    const Indices rising = columns;
+    const Index stretch = length(rising) / kStretches;
+    for (Index k = 0; k < kStretches * stretch; ++k)
+      columns[k] = rising[k % kStretches * stretch + k / kStretches];
   }
 
   void append(const Indices& columns, const double* all_norms) override {
     const Index first = length(held_);
-    if (first == 0) blocks_.clear(), tops_.clear();
+    if (first == 0) tops_.clear();
     SparseColumns::append(columns, all_norms);
-    Index end = length(blocks_);
+
     for (Index slot = first; slot < length(held_); ++slot) {
-      spans_.push_back({end, end + count_blocks(held_[slot]), held_[slot].along});
-      end = spans_.back().last;
+      held_[after(slot)].fetch();
+      const SparseColumn& a = held_[slot];
+      if (slot > 0 && is_shift(a, held_[slot - 1])) {
+        spans_.push_back({spans_.back().first, spans_.back().last, a.rows[0]});
+      } else {
+        copy(a);
+      }
     }
-    blocks_.resize(end);
-    tops_.resize(end);
-    for (Index slot = first; slot < length(held_); ++slot) copy(held_[slot], spans_[slot]);
   }
 
   void remove(Index slot) override {
@@ -70,24 +80,59 @@ class BlockedColumns final : public SparseColumns {
  private:
   using Block = Eigen::Array<double, kHeight, 1>;
   struct Span {
-    Index first, last;
-    double along;
+    Index first, last, origin;  // of its blocks, and the row from which their tops count
   };
 
-  void copy(const SparseColumn a, const Span span) {
-    Block* blocks = blocks_.data();
-    std::int32_t* tops = tops_.data();
-    std::fill(blocks + span.first, blocks + span.last, Block::Zero());
-    for (Index k = 0, at = span.first - 1, last_top = -1; k < a.count; ++k) {
-      const std::uint32_t row = a.rows[k];
-      at += top(row) != last_top;
-      last_top = tops[at] = top(row);
-      blocks[at][row % kHeight] += a.values[k];
+  static constexpr Index kBlocksAhead = 32, kStretches = 4;
+
+  static bool is_full_block(const SparseColumn& a, Index k) {
+    if (k + kHeight > a.count) return false;
+    std::int32_t apart = 0;
+#pragma omp simd reduction(| : apart)
+    for (std::int32_t i = 0; i < kHeight; ++i) apart |= (a.rows[k + i] - i) ^ a.rows[k];
+    return apart == 0;
+  }
+
+  // A block starts at entry k's row, and takes the following entries while they lie within it.
+  static Index end_of_block(const SparseColumn& a, Index k) {
+    if (is_full_block(a, k)) return k + kHeight;
+    const std::int32_t top = a.rows[k];
+    while (k < a.count && a.rows[k] >= top && a.rows[k] - top < kHeight) ++k;
+    return k;
+  }
+
+  // Most columns of a convolution are one column, moved. They share its blocks, which then stay in
+  // the cache.
+  static bool is_shift(const SparseColumn& a, const SparseColumn& b) {
+    if (a.count != b.count || a.count == 0 || a.values[0] != b.values[0]) return false;
+    const std::int32_t shift = a.rows[0] - b.rows[0];
+    std::int32_t apart = 0;
+    for (Index k = 0; k < a.count; ++k) apart |= (a.rows[k] - b.rows[k]) ^ shift;
+    return apart == 0 && std::memcmp(a.values, b.values, a.count * sizeof(double)) == 0;
+  }
+
+  void copy(const SparseColumn a) {
+    const Index first = length(tops_);
+    const std::int32_t origin = a.count ? a.rows[0] : 0;
+    blocks_.reserve(kHeight * (first + a.count), 1, kHeight * first, first > 0);
+    for (Index k = 0; k < a.count;) {
+      const std::int32_t top = a.rows[k];
+      double* block = blocks_.column(0) + kHeight * length(tops_);
+      tops_.push_back(top - origin);
+      if (is_full_block(a, k)) {
+        Block::Map(block) = Block::Map(a.values + k);
+        k += kHeight;
+        continue;
+      }
+      Block::Map(block) = Block::Zero();
+      for (const Index end = end_of_block(a, k); k < end; ++k)
+        block[a.rows[k] - top] += a.values[k];
     }
+    spans_.push_back({first, length(tops_), origin});
   }
 
   std::vector<Span> spans_;
-  std::vector<Block, LineAllocator<Block>> blocks_;
+  Slab<double> blocks_;
   std::vector<std::int32_t> tops_;  // each block's first row
 };
 

@@ -12,7 +12,8 @@ namespace boxenet {
 // The image of p is A·p without centring, followed by uᵀA·p.
 class SparseColumns : public Columns {
  public:
-  explicit SparseColumns(const SparseDesign& design) : design_(design), m_(design.m) {}
+  explicit SparseColumns(const SparseDesign& design)
+      : design_(design), m_(design.m), centred_(design.is_centred()) {}
 
   const SparseColumn& column(Index slot) const { return held_[slot]; }
 
@@ -21,16 +22,25 @@ class SparseColumns : public Columns {
     add_column<false>(held_[slot], amount, image);
   }
   double read(Index slot, const double* image) const override {
-    return read_column<false>(held_[slot], image);
+    return read_before(slot, after(slot), image);
   }
+  // Fetches the column in slot `soon` meanwhile.
+  EIGEN_ALWAYS_INLINE double read_before(Index slot, Index soon, const double* image) const {
+    return read_column<false>(slot, soon, image);
+  }
+  Index lead() const { return lead_; }
   double inner(const double*, const double* p_image, const double* q_image) const override {
     return dot(p_image, q_image, m_) - p_image[m_] * q_image[m_];
   }
+  void centre(double* image) const override { design_.add_direction(-image[m_], image); }
   double column_cost() const override { return 15 + 1.1 * mean_count(); }
   double product_cost() const override { return 10 + 0.8 * mean_count(); }
 
+  void arrange(Indices& columns) const override { design_.arrange(columns); }
+
   void append(const Indices& columns, const double*) override {
     for (Index j : columns) entries_ += held_.emplace_back(design_.column(j)).count;
+    lead_ = fetching_lead(mean_count());
   }
 
   void remove(Index slot) override {
@@ -54,19 +64,23 @@ class SparseColumns : public Columns {
   template <bool kWhole>
   EIGEN_ALWAYS_INLINE void add_column(const SparseColumn& a, double amount, double* image) const {
     a.add<kWhole>(amount, image);
-    if (a.along != 0) image[m_] += amount * a.along;
+    if (centred_) image[m_] += amount * a.along;
   }
   template <bool kWhole>
-  EIGEN_ALWAYS_INLINE double read_column(const SparseColumn& a, const double* image) const {
-    return a.along == 0 ? a.dot<kWhole>(image) : a.dot<kWhole>(image) - a.along * image[m_];
+  EIGEN_ALWAYS_INLINE double read_column(Index slot, Index soon, const double* image) const {
+    const SparseColumn& a = held_[slot];
+    const double plain = a.dot<kWhole>(image, held_[soon]);
+    return centred_ ? plain - a.along * image[m_] : plain;
   }
 
+  Index after(Index slot) const { return std::min(slot + lead_, length(held_) - 1); }
   double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
 
   const SparseDesign& design_;
   const Index m_;
+  const bool centred_;
   std::vector<SparseColumn> held_;
-  Index entries_ = 0;
+  Index entries_ = 0, lead_ = 1;
 };
 
 // Zeros fill each copy up to a multiple of four entries, which spares its loops a remainder.
@@ -78,7 +92,10 @@ class PaddedColumns final : public SparseColumns {
     add_column<true>(held_[slot], amount, image);
   }
   EIGEN_ALWAYS_INLINE double read(Index slot, const double* image) const override {
-    return read_column<true>(held_[slot], image);
+    return read_before(slot, after(slot), image);
+  }
+  EIGEN_ALWAYS_INLINE double read_before(Index slot, Index soon, const double* image) const {
+    return read_column<true>(slot, soon, image);
   }
 
   void append(const Indices& columns, const double* all_norms) override {

@@ -11,15 +11,15 @@ constexpr int kEarlySweeps = 20;
 
 }  // namespace
 
-void Anderson::record(const Subproblem& sub, const Reals& old) {
+void Anderson::record(const Subproblem& sub, Reals& step) {
   const int memory = count_ < kEarlySweeps ? kMemory / 2 : kMemory;
   newest_ = count_++ ? (newest_ + 1) % memory : 0;
   size_ = std::max(size_, newest_ + 1);
   Record& record = records_[newest_];
-  record.step.resize(sub.size());
+  record.step.swap(step);
   record.x = sub.x;
   record.image = sub.image;
-  for (Index i = 0; i < sub.size(); ++i) record.step[i] = (sub.x[i] - old[i]) * sub.norm[i];
+
   for (int k = 0; k < size(); ++k) {
     products_(k, newest_) = products_(newest_, k) =
         dot(record.step.data(), records_[k].step.data(), sub.size());

@@ -18,8 +18,8 @@ class Anderson {
 
   int size() const { return size_; }
   void clear() { count_ = size_ = newest_ = 0; }
-  // Notes a sweep that went from `old` to the subproblem's x.
-  void record(const Subproblem& sub, const Reals& old);
+  // Notes the sweep that led to the subproblem's x, and takes over the storage of its step.
+  void record(const Subproblem& sub, Reals& step);
   // Points `ray` from the subproblem's x to the combination.
   void aim(const Subproblem& sub, Ray& ray) const;
 
@@ -31,6 +31,28 @@ class Anderson {
   std::array<Record, kMemory> records_;
   Square products_;  // of the steps
   int count_ = 0, size_ = 0, newest_ = 0;
+};
+
+// Sweeps that go without extrapolation because it was in vain, twice as many each time.
+class Rests {
+ public:
+  void watch(bool gained) {
+    if (gained) {
+      *this = {};
+    } else if (++vain_ >= kMostVain) {
+      vain_ = 0;
+      left_ = next_;
+      next_ *= 2;
+    }
+  }
+  // Says whether this sweep is one of them.
+  bool take() { return left_ > 0 && left_--; }
+
+ private:
+  static constexpr int kMostVain = 2;
+
+  int vain_ = 0;
+  Index left_ = 0, next_ = 8;
 };
 
 }  // namespace boxenet

@@ -29,6 +29,8 @@ double BandNewton::cost(const Subproblem& sub, const SparseDesign& design) {
   return band_.fill_cost() + kMostSolves * band_.solve_cost();
 }
 
+double BandNewton::least_cost(Index free) { return kMostSolves * Band::kRowCost * free; }
+
 void BandNewton::step(Subproblem& sub) {
   band_.fill();
   slopes_.clear();

@@ -14,6 +14,8 @@ class BandNewton {
  public:
   // Of one step from the present x. It is infinite if the band is too wide to hold.
   double cost(const Subproblem& sub, const SparseDesign& design);
+  // What it would be if no two of these columns met.
+  static double least_cost(Index free);
   // Follows cost(), at the same x.
   void step(Subproblem& sub);
 

@@ -36,10 +36,11 @@ constexpr double kPassesPerSet = 12;
 constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
 
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
-// while it is well short of m.
+// if it is sparse or well short of m.
 Index most_entering(const Design& design, Index size) {
   const Index first = static_cast<Index>(std::min(4 * std::sqrt(design.n), 8 + 0.4 * design.m));
-  return std::max(first, std::clamp(design.m - size, size, 3 * size));
+  return std::max(first,
+                  design.is_dense() ? std::clamp(design.m - size, size, 3 * size) : 3 * size);
 }
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
@@ -62,6 +63,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   matrix_ = &matrix;
   set_.open(matrix, copies);
   minimiser_.clear();
+  skimmer_.clear();
   wants_dual_ = looking_ahead_ = false;
   renew();
 }
@@ -96,8 +98,8 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
   const Effort effort = choose_set(state, penalty, forecast);
-  minimise(state, penalty, options, effort, forecast);
-  if (!penalty.total) spare_pass(state, penalty, options, effort);
+  const Progress progress = minimise(state, penalty, options, effort, forecast);
+  if (!penalty.total) spare_pass(state, penalty, options, effort, progress);
 }
 
 bool Descent::is_near_noise(const State& state) const {
@@ -105,8 +107,8 @@ bool Descent::is_near_noise(const State& state) const {
          kLeastGainOverNoise * set_.sub.size() * set_.noise() * state.estimated_size;
 }
 
-void Descent::minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
-                       const Forecast* forecast) {
+Progress Descent::minimise(State& state, const Penalty& penalty, const Options& options,
+                           Effort effort, const Forecast* forecast) {
   set_.load(state, penalty);
   const double tol = (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * options.tol;
   const Goal goal{effort,
@@ -127,9 +129,10 @@ void Descent::minimise(State& state, const Penalty& penalty, const Options& opti
   expected_gain_ = std::max({kLeastProgress * selection_.gain(), 100 * progress.gain_left,
                              state.is_estimate() ? expected_gain_ : 0});
   set_.store(state);
+  return progress;
 }
 
-Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
+Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& penalty,
                           const Lookahead::Points& points, const Forecast& forecast, double tol,
                           Index most_sweeps) {
   if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || set_.sub.size() == 0) return 0;
@@ -142,7 +145,7 @@ Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalt
   looking_ahead_ = true;
   set_.drop_idle(selection_);
   selection_.choose(set_.sub.size());
-  set_.add(selection_.entering);
+  admit(state);
   const auto& columns = dynamic_cast<const PaddedColumns&>(set_.curvature());
   set_.sub.load(*matrix_, state, penalty);
   set_.sub.use(columns);
@@ -152,16 +155,26 @@ Index Descent::look_ahead(Lookahead& lookahead, const State& state, const Penalt
 
 // Finds the new correlations without reading the whole design, where it can.
 void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options,
-                         Effort effort) {
+                         Effort effort, const Progress& progress) {
   const bool is_early = state.n_iter < options.max_iter &&
                         (effort == Effort::kRough ||
                          (effort == Effort::kFair &&
                           set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
   if (is_early && set_.can_estimate()) {
     shortcuts_.estimate(set_, state);
+  } else if (set_.can_skim() && stagnation_.rounds() == 0) {
+    skimmer_.skim(set_, state, penalty, progress.has_latest, effort == Effort::kRough);
   } else if (!(set_.is_whole() && shortcuts_.infer(set_, state, penalty, options.tol))) {
     renew_exactly(state, penalty);
   }
+}
+
+// After a screen, those who enter have only rough correlations.
+void Descent::admit(State& state) {
+  const Index kept = set_.sub.size();
+  set_.add(selection_.entering);
+  if (state.source != State::Source::kScreen) return;
+  set_.design().is_dense() ? set_.read_exactly(state, kept) : state.correlate(selection_.entering);
 }
 
 void Descent::renew_exactly(State& state, const Penalty& penalty) {
@@ -210,8 +223,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   if (!minimiser_.is_pivoting() && !penalty.total && set_.has_gram() &&
       (set_.gram_saving() < 0 || (size > 2 * kept && !set_.is_gram_cheap(size))))
     set_.drop_gram();
-  set_.add(selection_.entering);
-  if (state.source == State::Source::kScreen) set_.read_exactly(state, kept);
+  admit(state);
   if (selection_.violators > most) return Effort::kRough;
   return forecast || kMembersPerViolator * selection_.violators <= length(members) ? Effort::kFull
                                                                                    : Effort::kFair;

@@ -6,6 +6,7 @@
 #include "solvers/lookahead.hpp"
 #include "solvers/minimiser.hpp"
 #include "solvers/shortcuts.hpp"
+#include "solvers/skimmer.hpp"
 
 namespace boxenet {
 
@@ -27,7 +28,7 @@ class Descent {
 
   // Widens the set for several points of a path, of which `penalty` is the last, and sweeps them
   // together. Returns the number of sweeps, or 0 if sweeps on sparse columns are not in use.
-  Index look_ahead(Lookahead& lookahead, const State& state, const Penalty& penalty,
+  Index look_ahead(Lookahead& lookahead, State& state, const Penalty& penalty,
                    const Lookahead::Points& points, const Forecast& forecast, double tol,
                    Index most_sweeps);
 
@@ -39,9 +40,11 @@ class Descent {
   bool watch_progress(const State& state);
   bool is_near_noise(const State& state) const;
   Effort choose_set(State& state, const Penalty& penalty, const Forecast* forecast);
-  void minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
-                const Forecast* forecast);
-  void spare_pass(State& state, const Penalty& penalty, const Options& options, Effort effort);
+  Progress minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
+                    const Forecast* forecast);
+  void spare_pass(State& state, const Penalty& penalty, const Options& options, Effort effort,
+                  const Progress& progress);
+  void admit(State& state);
   void renew_exactly(State& state, const Penalty& penalty);
   void solve_dual(State& state, const Penalty& penalty, const Options& options);
 
@@ -50,6 +53,7 @@ class Descent {
   Selection selection_;
   Minimiser minimiser_;
   Shortcuts shortcuts_;
+  Skimmer skimmer_;
   DualNewton dual_;
   int dual_tries_ = 0;  // at this penalty
   bool wants_dual_ = false, looking_ahead_ = false;

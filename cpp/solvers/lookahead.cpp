@@ -97,7 +97,7 @@ Lookahead::Lanes Lookahead::sweep(bool everywhere) {
                 inverse = stiffness.inverse();
     Lanes pull = sub_->base[i] + square * old, next;
     if (a.along != 0) pull += a.along * image_.back();
-    pull -= a.dot<true>(image_.data(), Lanes(Lanes::Zero()));
+    pull -= a.dot<true>(image_.data());
 #pragma omp simd
     for (int lane = 0; lane < kPoints; ++lane)
       next[lane] = term(i, lane).minimiser(pull[lane], inverse[lane]);

@@ -172,6 +172,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
     const bool spent = pace.last <= enough, near = pace.next() * looseness <= allowed;
     if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
+
     if (near) {
       const Certificate now = sub.certificate();
 
@@ -179,7 +180,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
       allowed = goal.tol * gap_unit(now.objective + sub.outside, sub.target_squared);
       // A small problem gets its exact answer, not just a certified one.
       if (now.bound <= allowed)
-        return set.is_small() ? finish_by_pivoting() : Progress{pace.count, pace.last};
+        return set.is_small() ? finish_by_pivoting() : Progress{pace.count, pace.last, false, true};
       looseness = now.bound / pace.next();
     }
     everywhere = spent || near || set.has_gram() || pace.count % kSweepsPerVisit == 0 ||
@@ -208,6 +209,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
 double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead) {
   const auto* design = dynamic_cast<const SparseDesign*>(&set.design());
   if (!design || spent < band_due_) return 0;
+  if (std::max(spent, ahead) < kBandSteps * BandNewton::least_cost(sweep.free)) return 0;
   const double cost = band_.cost(set.sub, *design);
   if (std::max(spent, ahead) < kBandSteps * cost) {
     band_due_ = 4 * spent;

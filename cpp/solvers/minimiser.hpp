@@ -32,12 +32,14 @@ struct Progress {
   Index steps;              // sweeps and Newton steps
   double gain_left = 0;     // about what another sweep would gain
   bool wants_dual = false;  // it stopped because Newton's method on the dual looks cheaper
+  bool has_latest = false;  // it ended on a certificate, and so with the subproblem's correlations
 };
 
 class Minimiser {
  public:
   void clear() {
     regret_ = sweeps_cost_ = 0;
+    sweeper_.clear();
     band_ = {};
     has_used_band_ = false;
   }

@@ -118,12 +118,8 @@ void State::start(Matrix& matrix, const Design& design, const double* y, double*
 
 // |y| + Σ|a_j||x_j|, which rounding errors in the residual scale with.
 double State::size() const {
-  const double* norms = matrix_->norms.data();
-  const Index n = length(step);
-  double sum = std::sqrt(target_squared);
-#pragma omp simd reduction(+ : sum)
-  for (Index j = 0; j < n; ++j) sum += norms[j] * std::abs(x[j]);
-  return sum;
+  const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, length(step)); };
+  return std::sqrt(target_squared) + (entries(matrix_->norms.data()) * entries(x).abs()).sum();
 }
 
 void State::settle(const Penalty& penalty) {
@@ -142,6 +138,45 @@ void State::settle(const Penalty& penalty) {
   estimated_size = 0;
   residual_squared = dot(residual.data(), residual.data(), design.m);
   recertify(penalty);
+}
+
+void State::correlate() {
+  const Move pass{nullptr, residual.data(), correlation.data()};
+  matrix_->design->advance(&pass, 1);
+}
+
+void State::correlate(const Indices& wanted) {
+  const Move pass{nullptr, residual.data(), correlation.data(), &wanted};
+  matrix_->design->advance(&pass, 1);
+}
+
+void State::mark_doubtful(const Penalty& penalty, double error, const Indices& members,
+                          Reals& marks) const {
+  marks.resize(correlation.size());
+  for_blocks(length(marks), [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *at = x + first, *c = &correlation[first], *norms = &matrix_->norms[first];
+    double* mark = &marks[first];
+#pragma omp simd
+    for (Index i = 0; i < count; ++i) {
+      const Interval held = terms[i].balance(at[i]);
+      mark[i] =
+          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
+    }
+  });
+  for (Index j : members) marks[j] = 0;
+}
+
+void State::settle_screened(const Penalty& penalty, const Indices& members) {
+  settle(penalty);
+  source = Source::kScreen;
+  // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
+  const Index n = length(step);
+  needs_pass = certificate.scale < 1 && n - std::count(x, x + n, 0.0) > count_nonzero(members);
+}
+
+Index State::count_nonzero(const Indices& among) const {
+  return std::count_if(among.begin(), among.end(), [&](Index j) { return x[j] != 0; });
 }
 
 bool State::may_infer(double squared, double tol) const {

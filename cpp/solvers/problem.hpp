@@ -61,6 +61,16 @@ class State {
   Move move(const Penalty& penalty);
   void settle(const Penalty& penalty);
   void advance(const Penalty& penalty);
+  // Renews correlations from the residual as it is.
+  void correlate();
+  void correlate(const Indices& wanted);
+  // Puts 1 in `marks` for each outsider that may want to move, given that its correlation is off by
+  // at most error·|a_j|, and 0 for the rest.
+  void mark_doubtful(const Penalty& penalty, double error, const Indices& members,
+                     Reals& marks) const;
+  // settle(), where the correlations of all that may want to move are exact, and those of
+  // `members`.
+  void settle_screened(const Penalty& penalty, const Indices& members);
   // Certifies x from the correlations of a vector q that stands for the residual, and leaves the
   // step for a later pass. `squared` is |q|².
   void infer(double squared, const Penalty& penalty, const Doubt& errors);
@@ -69,6 +79,7 @@ class State {
   void estimate(const Reals& image, double saved);
   // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
   bool may_infer(double squared, double tol) const;
+
   void recertify(const Penalty& penalty);
 
   void move_to(const double* point, const Penalty& penalty);
@@ -82,6 +93,7 @@ class State {
   bool finished(const Options& options) const {
     return certificate.gap <= options.tol || n_iter >= options.max_iter || stalled;
   }
+  Index count_nonzero(const Indices& among) const;
   bool is_estimate() const { return source == Source::kEstimate; }
   Outcome outcome() const { return {certificate.objective, certificate.gap, n_iter}; }
 

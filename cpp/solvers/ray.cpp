@@ -38,35 +38,45 @@ double Ray::descend(Subproblem& sub, double longest) {
   const Index size = sub.size();
   slopes_.resize(size);
   next_.resize(size);
-  const Subproblem::Terms terms = sub.terms();
   const double *x = sub.x.data(), *base = sub.base.data(), nu = sub.multiplier;
   double *slopes = slopes_.data(), *next = next_.data(), *step = p.data();
 
-  double strays = 0;
+  for_blocks(size, [&](Index first, Index count) {
+    const Penalty::Block terms = sub.penalty.from(first);
+    double strays = 0;
 #pragma omp simd reduction(+ : strays)
-  for (Index i = 0; i < size; ++i) {
-    slopes[i] = base[i] - nu - terms[i].half_slope(x[i], x[i]);
-    strays += next[i] = terms[i].is_free(x[i]) ? 0 : std::abs(step[i]);
-  }
-  for (Index i = 0; strays > 0 && i < size; ++i) {
-    if (next[i] != 0) set(sub, i, 0);
-  }
+    for (Index k = 0; k < count; ++k) {
+      const Index i = first + k;
+      slopes[i] = base[i] - nu - terms[k].half_slope(x[i], x[i]);
+      strays += terms[k].is_free(x[i]) ? 0 : std::abs(step[i]);
+    }
+    for (Index i = first; strays > 0 && i < first + count; ++i) {
+      if (step[i] != 0 && !terms[i - first].is_free(x[i])) set(sub, i, 0);
+    }
+  });
   const double least = sub.least_curvature * weighted_square(sub.square.data(), step, size);
   const double rate = slope(sub),
                length_ = clip(rate / std::max(curvature(sub), least), -longest, longest);
-  if (!std::isfinite(length_) || !(rate * length_ > 0)) return 0;
+  promise = rate * length_;
+  if (!std::isfinite(length_) || !(promise > 0)) return 0;
   scale(length_);
   // Extrapolation magnifies rounding, which must not leak out of the total.
   const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, size); };
   if (sub.penalty.total && std::abs(entries(step).sum()) > 1e-13 * entries(x).abs().sum()) return 0;
 
   double cut = 0;
-#pragma omp simd reduction(+ : cut)
-  for (Index i = 0; i < size; ++i) {
-    const Interval piece = terms[i].piece(x[i]);
-    next[i] = clip(x[i] + step[i], piece.low, piece.high);
-    cut += std::abs(next[i] - (x[i] + step[i]));
-  }
+  for_blocks(size, [&](Index first, Index count) {
+    const Penalty::Block terms = sub.penalty.from(first);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index k = 0; k < count; ++k) {
+      const Index i = first + k;
+      const Interval piece = terms[k].piece(x[i]);
+      next[i] = clip(x[i] + step[i], piece.low, piece.high);
+      sum += std::abs(next[i] - (x[i] + step[i]));
+    }
+    cut += sum;
+  });
 
   if (cut > 0) {
     double share = 1;

@@ -16,6 +16,7 @@ class Ray {
   double descend(Subproblem& sub, double longest = kInfinity);
 
   Reals p, image;
+  double promise = 0;  // what the last descent would have gained, if no bound had stopped it
 
  private:
   void set(const Subproblem& sub, Index slot, double value);

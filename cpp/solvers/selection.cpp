@@ -59,24 +59,28 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   if (widens) margin_ *= kSparseMargin;
   most_useful_ = 4 * violators + 8 + (widens ? length(members) / 10 : 0);
 
-  for (Indices& side : candidates_) side.clear();
-  free_.clear();
   // A branch on each coefficient would be mispredicted half of the time.
-  near_.resize(n);
+  Indices& near = candidates_[0];
+  near.resize(n);
   Index found = 0;
   for (Index j = 0; j < n; ++j) {
-    near_[found] = j;
+    near[found] = j;
     found += !(eagerness_[j] < -margin_) & !member_[j];
   }
+  candidates_[1].clear();
+  free_.clear();
+  Index kept = 0;
   for (Index k = 0; k < found; ++k) {
-    const Index j = near_[k];
+    const Index j = near[k];
     if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
       free_.push_back(j);
+    } else if (penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0) {
+      candidates_[1].push_back(j);
     } else {
-      const bool falls = penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0;
-      candidates_[falls].push_back(j);
+      near[kept++] = j;
     }
   }
+  near.resize(kept);
 }
 
 void Selection::choose(Index most) {

@@ -31,7 +31,7 @@ class Selection {
   // Under a total no coefficient can rise unless another falls, so those that would fall have a
   // list, and half of the places, to themselves.
   std::array<Indices, 2> candidates_;
-  Indices near_, free_;
+  Indices free_;
   double gain_ = 0, margin_ = 0;
   Index most_useful_ = 0;  // of the candidates
 };

@@ -62,21 +62,16 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
     shadow.correlate(residual, correlation, set.design().threads);
     error_ = fresh_error;
   }
-  const Indices joining = doubtful(set, state, penalty);
+  state.mark_doubtful(penalty, error_, set.sub.index, marks_);
+  const Indices joining = support(marks_.data(), length(marks_));
   if (length(joining) > set.sub.size() + kFewColumns) {
-    const Move pass{nullptr, residual, correlation};
-    set.design().advance(&pass, 1);
+    state.correlate();
     error_ = 0;
   } else {
     set.add(joining);
     set.read_exactly(state, 0);
   }
-  state.settle(penalty);
-  state.source = State::Source::kScreen;
-  // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
-  const Index n = set.design().n;
-  state.needs_pass = state.certificate.scale < 1 &&
-                     n - std::count(state.x, state.x + n, 0.0) > set.count_nonzero(state);
+  state.settle_screened(penalty, set.sub.index);
 }
 
 // Moves the state's step into its residual, and returns how far that went.
@@ -94,26 +89,6 @@ double Shortcuts::apply_step(WorkingSet& set, State& state) {
   }
   add_line(state.residual.data(), -1, length(image_), image_.data());
   return norm_of(image_);
-}
-
-// The outsiders that might want to move.
-Indices Shortcuts::doubtful(const WorkingSet& set, const State& state, const Penalty& penalty) {
-  const double error = error_;
-  scratch_.resize(set.design().n);
-  for_blocks(length(scratch_), [&](Index first, Index count) {
-    const Penalty::Block terms = penalty.from(first);
-    const double *x = state.x + first, *c = &state.correlation[first],
-                 *norms = &set.matrix().norms[first];
-    double* doubts = &scratch_[first];
-#pragma omp simd
-    for (Index i = 0; i < count; ++i) {
-      const Interval held = terms[i].balance(x[i]);
-      doubts[i] =
-          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
-    }
-  });
-  for (Index j : set.sub.index) scratch_[j] = 0;
-  return support(scratch_.data(), length(scratch_));
 }
 
 }  // namespace boxenet

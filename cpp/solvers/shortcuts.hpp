@@ -20,9 +20,8 @@ class Shortcuts {
 
  private:
   double apply_step(WorkingSet& set, State& state);
-  Indices doubtful(const WorkingSet& set, const State& state, const Penalty& penalty);
 
-  Reals image_, scratch_;
+  Reals image_, marks_;
   // Since the last screen: a bound on the error in each a_jᵀr outside the set, over |a_j|.
   double error_ = 0;
 };

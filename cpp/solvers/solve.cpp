@@ -94,6 +94,7 @@ Outcome solve(const Design& design, const double* y, const Penalty& penalty, con
   // A shadow's correlations are rough.
   const double shadow = correlation ? kNoShadow : shadow_share(options);
   const Outcome outcome = workspace.solve(design, y, penalty, options, shadow, x);
+  if (correlation && workspace.state.source == State::Source::kScreen) workspace.state.correlate();
   if (correlation) std::copy_n(workspace.state.correlation.begin(), design.n, correlation);
   return outcome;
 }

@@ -2,6 +2,19 @@
 
 namespace boxenet {
 
+namespace {
+
+// A large set's arrays lie outside the cache, so a value that all share is held once.
+void hold(Field& field, const Reals& values, const Field& whole) {
+  if (whole.is_uniform() && length(values) > Field::kBlock) {
+    field = values[0];
+  } else {
+    field.view(values.data());
+  }
+}
+
+}  // namespace
+
 void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& whole) {
   for (auto* values : {&x, &base, &l1, &l2, &lower, &upper, &norm, &square, &inverse, &latest}) {
     values->resize(size());
@@ -20,10 +33,10 @@ void Subproblem::load(const Matrix& matrix, const State& state, const Penalty& w
   }
   for (Index i = 0; i < size(); ++i) inverse[i] = 1 / (square[i] + l2[i]);
   penalty.l1 = penalty.l2 = 1;
-  penalty.lower.view(lower.data());
-  penalty.upper.view(upper.data());
-  penalty.l1_weights.view(l1.data());
-  penalty.l2_weights.view(l2.data());
+  hold(penalty.lower, lower, whole.lower);
+  hold(penalty.upper, upper, whole.upper);
+  hold(penalty.l1_weights, l1, whole.l1_weights);
+  hold(penalty.l2_weights, l2, whole.l2_weights);
   penalty.total = whole.total ? std::optional(sum) : std::nullopt;
   residual_squared = state.residual_squared;
   target_squared = state.target_squared;
@@ -48,6 +61,7 @@ void Subproblem::store(State& state) {
 
 void Subproblem::use(const Curvature& model) {
   curvature = &model;
+  is_image_plain = true;
   image_of_step(model, image);
 }
 
@@ -76,6 +90,7 @@ double Subproblem::drift() const {
 void Subproblem::move_to(const double* next, const double* change) {
   for (Index i = 0; i < size(); ++i) step[i] += next[i] - x[i];
   std::copy_n(next, size(), x.begin());
+  is_image_plain = false;
   add_line(change, 1, length(image), image.data());
 }
 

@@ -44,6 +44,8 @@ struct Subproblem {
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step
   double outside = 0;                               // the penalty of the other coefficients
+  // The image is a sum of columns. An extrapolation magnifies its rounding.
+  bool is_image_plain = false;
   double multiplier = 0;
   double least_curvature = 0;  // that the columns resolve, as a share of Σ|a_j|²p_j²
   double shared_square = 0;    // as in Matrix

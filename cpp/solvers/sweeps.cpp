@@ -1,5 +1,7 @@
 #include "solvers/sweeps.hpp"
 
+#include <numeric>
+
 #include "design/short_sweep.hpp"
 #include "design/sparse_blocks.hpp"
 #include "solvers/total.hpp"
@@ -11,6 +13,13 @@ constexpr int kSweepsPerExtrapolation = 2;
 
 // Sweeps whose gains fall this quickly end before extrapolation has paid for its records.
 constexpr double kQuickRate = 0.05;
+
+// An extrapolation is in vain if it gains less than this share of what sweeps would in its time. On
+// a one-sided exponential blur all of them were, and they took a third of the solve.
+constexpr double kLeastPromise = 0.3;
+
+// A longer step along a forecast may be mostly cut off at bounds, which leaves its rounding behind.
+constexpr double kLongestPlainStep = 10;
 
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
@@ -28,25 +37,33 @@ void Sweeper::follow(Subproblem& sub, const double* direction) {
   ray_.clear(sub);
   for (Index i = 0; i < sub.size(); ++i) ray_.p[i] = sub.is_free(i) ? direction[sub.index[i]] : 0;
   ray_.project(sub);
-  ray_.descend(sub);
+  // This image was just built from the columns.
+  if (std::abs(ray_.descend(sub)) < kLongestPlainStep) sub.is_image_plain = true;
 }
 
 Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   if (anderson_.size() > 1 && ++sweeps_ % kSweepsPerExtrapolation == 0) {
     anderson_.aim(sub, ray_);
     ray_.descend(sub);
+    rests_.watch(ray_.promise >= kLeastPromise * overhead_ * last_);
   }
-  old_ = sub.x;
+  tally_ = {};
+  moves_.resize(sub.size());
   double cost = 150 + 1.5 * length(sub.image) + 5.0 * sub.size();
   // Naming the type lets its short methods inline.
   if (sub.penalty.total) {
+    old_ = sub.x;
     cost += gradient_pass(sub);
+    for_blocks(sub.size(),
+               [&](Index first, Index count) { tally(sub, first, count, &old_[first]); });
   } else if (const auto* gram = dynamic_cast<const Gram*>(sub.curvature)) {
     gram->size() <= kShortImage ? plain_pass(sub, *gram) : coordinate_pass(sub, *gram, everywhere);
   } else if (const auto* sparse = dynamic_cast<const PaddedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
   } else if (const auto* blocked = dynamic_cast<const BlockedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *blocked, everywhere);
+  } else if (const auto* in_place = dynamic_cast<const SparseColumns*>(sub.curvature)) {
+    coordinate_pass(sub, *in_place, everywhere);
   } else if (const auto* packed = dynamic_cast<const Packed<Short>*>(sub.curvature)) {
     const ShortSweep columns(*packed, sub.image.data(),
                              std::sqrt(sub.residual_squared + sub.target_squared), floats_);
@@ -55,16 +72,18 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   } else {
     coordinate_pass(sub, *sub.curvature, everywhere);
   }
-  Sweep sweep = tally(sub);
+  Sweep sweep = tally_;
   sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
+  overhead_ = cost / (sweep.cost - cost);
   // After an extrapolation a sudden fall is no sign of quick sweeps.
   const bool is_quick =
       sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease) && anderson_.size() <= 1;
   // While many coefficients still come and go, earlier sweeps say little.
-  if (is_quick || sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
+  if (rests_.take() || is_quick ||
+      sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
     anderson_.clear();
   } else {
-    anderson_.record(sub, old_);
+    anderson_.record(sub, moves_);
   }
   return sweep;
 }
@@ -75,7 +94,8 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
   const Subproblem::Terms terms = sub.terms();
   const double *base = sub.base.data(), *square = sub.square.data(), *inverse = sub.inverse.data();
   double *x = sub.x.data(), *image = sub.image.data();
-  double change = 0;
+  double old[kShortImage], change = 0;
+  std::copy_n(x, sub.size(), old);
   Index before = 0;
   for (Index i = 0, size = sub.size(); i < size; before = i++) {
     const Term g = terms[i];
@@ -89,59 +109,85 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
     x[i] = next;
   }
   gram.add(before, change, image);
+  tally(sub, 0, sub.size(), old);
 }
 
 // A free coefficient nearly always stays on its smooth piece. Trying that first takes η's
 // comparisons out of the chain of operations on which the next coefficient waits.
 template <class Model>
 void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhere) {
-  const Index size = sub.size();
-  for (Reals* values : {&pull_, &low_, &high_}) values->resize(size);
-  const Subproblem::Terms terms = sub.terms();
-  const double *base = sub.base.data(), *inverse = sub.inverse.data();
-  double *x = sub.x.data(), *image = sub.image.data();
-  double *slope = pull_.data(), *low = low_.data(), *high = high_.data();
+  constexpr bool kFetches =
+      std::is_same_v<Model, SparseColumns> || std::is_same_v<Model, PaddedColumns>;
+  Index lead = 0;
+  if constexpr (kFetches) lead = model.lead();
+  double* image = sub.image.data();
+  for_blocks(sub.size(), [&](Index first, Index count) {
+    const Penalty::Block terms = sub.penalty.from(first);
+    const double *base = &sub.base[first], *inverse = &sub.inverse[first];
+    double* x = &sub.x[first];
+    alignas(64) double old[Field::kBlock], slope[Field::kBlock], low[Field::kBlock],
+        high[Field::kBlock];
 #pragma omp simd
-  for (Index i = 0; i < size; ++i) {
-    const Interval piece = terms[i].piece(x[i]);
-    slope[i] = base[i] - terms[i].half_slope(x[i], x[i]);
-    low[i] = terms[i].is_free(x[i]) ? piece.low : kInfinity;
-    high[i] = piece.high;
-  }
-  for (Index i = 0; i < size; ++i) {
-    if (!everywhere && low[i] == kInfinity) continue;
-    const double fitted = model.read(i, image);
-    double change = (slope[i] - fitted) * inverse[i], next = x[i] + change;
-    if (!(next > low[i] && next < high[i])) {
-      next = terms[i].minimiser(base[i] + sub.square[i] * x[i] - fitted, inverse[i]);
-      change = next - x[i];
-      if (change == 0) continue;
+    for (Index k = 0; k < count; ++k) {
+      const Interval piece = terms[k].piece(x[k]);
+      old[k] = x[k];
+      slope[k] = base[k] - terms[k].half_slope(x[k], x[k]);
+      low[k] = terms[k].is_free(x[k]) ? piece.low : kInfinity;
+      high[k] = piece.high;
     }
-    model.add(i, change, image);
-    x[i] = next;
-  }
+    std::int32_t visits[Field::kBlock + kLongestLead];
+    Index found = everywhere ? count : 0;
+    std::iota(visits, visits + found, 0);
+    for (Index k = 0; !everywhere && k < count; ++k) {
+      visits[found] = k;
+      found += low[k] < kInfinity;
+    }
+    for (Index k = 0; k < lead; ++k)
+      visits[found + k] = std::min(count + k, sub.size() - 1 - first);
+
+    for (Index visit = 0; visit < found; ++visit) {
+      const Index k = visits[visit], slot = first + k;
+      double fitted;
+      if constexpr (kFetches) {
+        fitted = model.read_before(slot, first + visits[visit + lead], image);
+      } else {
+        fitted = model.read(slot, image);
+      }
+      double change = (slope[k] - fitted) * inverse[k], next = old[k] + change;
+      if (!(next > low[k] && next < high[k])) {
+        next = terms[k].minimiser(base[k] + sub.square[slot] * old[k] - fitted, inverse[k]);
+        change = next - old[k];
+        if (change == 0) continue;
+      }
+      model.add(slot, change, image);
+      x[k] = next;
+    }
+    tally(sub, first, count, old);
+  });
 }
 
-// Adds the sweep to the subproblem's step, and sums it up.
-Sweep Sweeper::tally(Subproblem& sub) const {
-  const Subproblem::Terms terms = sub.terms();
-  const double *x = sub.x.data(), *old = old_.data(), *square = sub.square.data();
-  double* step = sub.step.data();
+// Adds the moves in one block to the subproblem's step, and to the sweep's sums.
+void Sweeper::tally(Subproblem& sub, Index first, Index count, const double* old) {
+  const Penalty::Block terms = sub.penalty.from(first);
+  const double *x = &sub.x[first], *square = &sub.square[first], *norm = &sub.norm[first];
+  double *step = &sub.step[first], *moves = &moves_[first];
   const double stiffness = stiffness_;
-  const Index size = sub.size();
   double decrease = 0, free = 0, changes = 0;
 #pragma omp simd reduction(+ : decrease, free, changes)
-  for (Index i = 0; i < size; ++i) {
+  for (Index i = 0; i < count; ++i) {
     const Term g = terms[i];
     const double change = x[i] - old[i];
     const Interval piece = g.piece(old[i]);
     const bool stayed = g.is_free(old[i]) & (x[i] > piece.low) & (x[i] < piece.high);
     step[i] += change;
+    moves[i] = change * norm[i];
     decrease += change * change * (stiffness * square[i] + g.l2);
     free += g.is_free(x[i]) ? 1.0 : 0.0;
     changes += (change != 0) & !stayed ? 1.0 : 0.0;
   }
-  return {decrease, static_cast<Index>(free), static_cast<Index>(changes)};
+  tally_.decrease += decrease;
+  tally_.free += static_cast<Index>(free);
+  tally_.changes += static_cast<Index>(changes);
 }
 
 // Under Σx = total no coefficient can move alone, so all take one proximal gradient step, in the

@@ -14,6 +14,8 @@ struct Sweep {
 
 class Sweeper {
  public:
+  // For a new problem.
+  void clear() { rests_ = {}; }
   // Forgets earlier sweeps. Call it when the subproblem or its curvature changes.
   void restart();
   // Moves the free coefficients along `direction`, one entry per column of A, as far as pays.
@@ -22,19 +24,23 @@ class Sweeper {
   Sweep sweep(Subproblem& sub, bool everywhere);
 
  private:
-  static void plain_pass(Subproblem& sub, const Gram& gram);
+  void plain_pass(Subproblem& sub, const Gram& gram);
   template <class Model>
   void coordinate_pass(Subproblem& sub, const Model& model, bool everywhere);
   double gradient_pass(Subproblem& sub);
-  Sweep tally(Subproblem& sub) const;
+  void tally(Subproblem& sub, Index first, Index count, const double* old);
 
   Anderson anderson_;
   Ray ray_;
   Slab<float> floats_;
-  Reals old_, low_, high_, pull_, inverse_, next_;
+  Sweep tally_;
+  Reals moves_;  // of the present sweep, times the columns' norms
+  Reals old_, pull_, inverse_, next_;
   double stiffness_ = 1;
   double last_ = 0;  // the last sweep's decrease
 
+  double overhead_ = 0;  // its cost in whole vectors, over that in columns
+  Rests rests_;
   Index sweeps_ = 0;
 };
 

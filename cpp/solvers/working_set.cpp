@@ -61,14 +61,15 @@ std::unique_ptr<Columns> WorkingSet::no_columns() const {
 }
 
 void WorkingSet::add(Indices columns) {
+  if (!columns_) columns_ = no_columns();
   strays_ += length(columns);
   if (!design().is_dense() && !has_gram_ && kMostStrays * strays_ > sub.size()) {
     columns.insert(columns.end(), sub.index.begin(), sub.index.end());
-    design().arrange(columns);
+    columns_->arrange(columns);
     drop_if([](Index) { return true; });
     strays_ = 0;
   }
-  if (!columns_) columns_ = no_columns();
+
   columns_->append(columns, matrix_->norms.data());
   if (exact_) exact_->append(columns, matrix_->norms.data());
   sub.index.insert(sub.index.end(), columns.begin(), columns.end());
@@ -170,12 +171,7 @@ const Curvature& WorkingSet::curvature() const {
 bool WorkingSet::can_screen(const State& state) const {
   if (!matrix_->shadow || whole_) return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
-  return kColumnsPerCopied * count_nonzero(state) < design().n;
-}
-
-Index WorkingSet::count_nonzero(const State& state) const {
-  return std::count_if(sub.index.begin(), sub.index.end(),
-                       [&](Index j) { return state.x[j] != 0; });
+  return kColumnsPerCopied * state.count_nonzero(sub.index) < design().n;
 }
 
 double WorkingSet::noise() const {

@@ -43,7 +43,6 @@ class WorkingSet {
   const Columns& columns() const { return *columns_; }
   const Columns& exact() const { return exact_ ? *exact_ : *columns_; }
   const Curvature& curvature() const;
-  Index count_nonzero(const State& state) const;  // of its members
 
   bool can_estimate() const {
     return matrix_->shadow && !whole_ && !has_exact() && !sub.penalty.total;
@@ -51,6 +50,7 @@ class WorkingSet {
   // Whether exact copies of the columns in use, and the shadow, are cheaper to read than the
   // design.
   bool can_screen(const State& state) const;
+  bool can_skim() const { return design().suits_skimming() && !whole_ && sub.size() > 0; }
   // How far the columns that a whole Gram matrix stands for are from the design's, relative to
   // their norms. It is infinite if that is not known.
   double whole_error() const { return whole_error_; }

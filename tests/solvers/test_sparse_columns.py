@@ -116,3 +116,17 @@ def test_an_unpenalised_blur_leaves_its_total_to_empty_columns(seed):
     kept = A[:, used].tocsc()
     assert solution.converged
     np.testing.assert_allclose(solution.x[used], spsolve(kept.T @ kept, kept.T @ y), atol=1e-7)
+
+
+@pytest.mark.parametrize("change", ["none", "a value", "a row"])
+def test_columns_that_are_nearly_shifts_of_each_other_stay_distinct(change):
+    rng = np.random.default_rng(2)
+    A = sp.diags(0.8 ** np.arange(19), -np.arange(19), shape=(1030, 1000)).tocsc()
+    last_entries = A.indptr[rng.integers(1, 1001, size=100)] - 1
+    if change == "a value":
+        A.data[last_entries] = 2
+    if change == "a row":
+        A.indices[last_entries] += 5
+    y = A @ rng.standard_normal(1000)
+    terms = dict(l1=1, l2=0.05, lower=-1, upper=1)
+    check_gap(A, y, be.solve(A, y, **terms), **terms)
