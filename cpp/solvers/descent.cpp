@@ -36,11 +36,10 @@ constexpr double kPassesPerSet = 12;
 constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
 
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
-// if it is sparse or well short of m.
+// while it is well short of m.
 Index most_entering(const Design& design, Index size) {
   const Index first = static_cast<Index>(std::min(4 * std::sqrt(design.n), 8 + 0.4 * design.m));
-  return std::max(first,
-                  design.is_dense() ? std::clamp(design.m - size, size, 3 * size) : 3 * size);
+  return std::max(first, std::clamp(design.m - size, size, 3 * size));
 }
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.

@@ -34,26 +34,51 @@ double Ray::curvature(const Subproblem& sub) const {
          weighted_square(sub.l2.data(), p.data(), sub.size());
 }
 
+// Finds the slopes, and takes the coefficients that are not free out of p.
+void Ray::keep_free(const Subproblem& sub) {
+  for_blocks(sub.size(), [&](Index first, Index count) {
+    const Penalty::Block terms = sub.penalty.from(first);
+    const double *x = &sub.x[first], *base = &sub.base[first], *step = &p[first],
+                 nu = sub.multiplier;
+    double *slopes = &slopes_[first], *strays = &next_[first], sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) {
+      slopes[i] = base[i] - nu - terms[i].half_slope(x[i], x[i]);
+      const double size = std::abs(step[i]);
+      sum += strays[i] = terms[i].is_free(x[i]) ? 0 : size;
+    }
+    for (Index i = 0; sum > 0 && i < count; ++i) {
+      if (strays[i] != 0) set(sub, first + i, 0);
+    }
+  });
+}
+
+// Finds where p leads, and says whether a bound or kink stops any coefficient on the way.
+bool Ray::is_cut(const Subproblem& sub) {
+  double cut = 0;
+  for_blocks(sub.size(), [&](Index first, Index count) {
+    const Penalty::Block terms = sub.penalty.from(first);
+    const double *x = &sub.x[first], *step = &p[first];
+    double *next = &next_[first], sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (Index i = 0; i < count; ++i) {
+      const Interval piece = terms[i].piece(x[i]);
+      next[i] = clip(x[i] + step[i], piece.low, piece.high);
+      sum += std::abs(next[i] - (x[i] + step[i]));
+    }
+    cut += sum;
+  });
+  return cut > 0;
+}
+
 double Ray::descend(Subproblem& sub, double longest) {
   const Index size = sub.size();
   slopes_.resize(size);
   next_.resize(size);
-  const double *x = sub.x.data(), *base = sub.base.data(), nu = sub.multiplier;
-  double *slopes = slopes_.data(), *next = next_.data(), *step = p.data();
+  const double* x = sub.x.data();
+  double *next = next_.data(), *step = p.data();
 
-  for_blocks(size, [&](Index first, Index count) {
-    const Penalty::Block terms = sub.penalty.from(first);
-    double strays = 0;
-#pragma omp simd reduction(+ : strays)
-    for (Index k = 0; k < count; ++k) {
-      const Index i = first + k;
-      slopes[i] = base[i] - nu - terms[k].half_slope(x[i], x[i]);
-      strays += terms[k].is_free(x[i]) ? 0 : std::abs(step[i]);
-    }
-    for (Index i = first; strays > 0 && i < first + count; ++i) {
-      if (step[i] != 0 && !terms[i - first].is_free(x[i])) set(sub, i, 0);
-    }
-  });
+  keep_free(sub);
   const double least = sub.least_curvature * weighted_square(sub.square.data(), step, size);
   const double rate = slope(sub),
                length_ = clip(rate / std::max(curvature(sub), least), -longest, longest);
@@ -64,21 +89,7 @@ double Ray::descend(Subproblem& sub, double longest) {
   const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, size); };
   if (sub.penalty.total && std::abs(entries(step).sum()) > 1e-13 * entries(x).abs().sum()) return 0;
 
-  double cut = 0;
-  for_blocks(size, [&](Index first, Index count) {
-    const Penalty::Block terms = sub.penalty.from(first);
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (Index k = 0; k < count; ++k) {
-      const Index i = first + k;
-      const Interval piece = terms[k].piece(x[i]);
-      next[i] = clip(x[i] + step[i], piece.low, piece.high);
-      sum += std::abs(next[i] - (x[i] + step[i]));
-    }
-    cut += sum;
-  });
-
-  if (cut > 0) {
+  if (is_cut(sub)) {
     double share = 1;
     for (Index i = 0; i < size; ++i) {
       if (next[i] == x[i] + step[i]) continue;

@@ -21,6 +21,8 @@ class Ray {
  private:
   void set(const Subproblem& sub, Index slot, double value);
   void scale(double factor);
+  void keep_free(const Subproblem& sub);
+  bool is_cut(const Subproblem& sub);
   double slope(const Subproblem& sub) const;
   double curvature(const Subproblem& sub) const;
 

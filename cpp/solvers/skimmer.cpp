@@ -6,8 +6,8 @@ namespace {
 // Past this share of the outsiders all are read, which also makes the next bounds tight.
 constexpr double kMostSkimmed = 0.3;
 
-// With more columns than this for each member, a pass gains nothing by leaving the members out.
-constexpr Index kColumnsPerMember = 8;
+// What it costs each column of the design to be read from a list, and not in a plain pass.
+constexpr double kListCost = 10;
 
 // A larger t would only magnify rounding.
 constexpr double kFarthest = 1e3;
@@ -27,19 +27,20 @@ void Skimmer::skim(WorkingSet& set, State& state, const Penalty& penalty, bool h
                    bool is_rough) {
   Subproblem& sub = set.sub;
   const Index n = set.design().n;
-  const bool has_few = kColumnsPerMember * sub.size() <= n;
+  const bool spares_members = set.design().gather_cost(sub.size()) > kListCost * n;
   if (state.source == State::Source::kPass) anchor_ = state.correlation;
   has_latest &= ensure_image(set, state);
-  if (!has_latest && !(is_rough && has_few)) sub.refresh();
+  if (spares_members && !has_latest) sub.refresh();
+  has_latest |= spares_members;
   apply_image(set, state);
 
   const bool is_whole = is_rough || !mark_few(sub.index, state, penalty);
-  if (is_whole && has_few) {
+  if (is_whole && !spares_members) {
     state.correlate();
   } else {
     if (is_whole) marks_.assign(n, 1);
     for (Index i = 0; i < sub.size(); ++i) {
-      marks_[sub.index[i]] = 0;
+      marks_[sub.index[i]] = !has_latest;
       state.correlation[sub.index[i]] = sub.latest[i];
     }
     state.correlate(support(marks_.data(), n));
