@@ -14,6 +14,9 @@ constexpr double kLeastShare = 1e-13;
 // Sweeps stop at this share of the noise that the next pass will undo.
 constexpr double kNoiseShare = 0.2;
 
+// Even a rough round goes on until it has cost this share of a pass, which may then be the last.
+constexpr double kRoughPassShare = 0.1;
+
 // Of this many sweeps on columns, one visits the coefficients that are not free.
 constexpr Index kSweepsPerVisit = 3;
 
@@ -165,7 +168,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
     // Stopping early means another pass, so sweeps go on while they have cost less than one.
-    const bool may_stop = rough || pace.spent > set.pass_cost();
+    const bool may_stop = pace.spent > (rough ? kRoughPassShare : 1) * set.pass_cost();
     const double noise =
         kNoiseShare * sweep.free * set.noise() * (goal.estimated_size + pace.gained);
     const double enough = std::max(
