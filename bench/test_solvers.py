@@ -146,6 +146,45 @@ def test_path(benchmark, shape, density, how):
     measure(benchmark, f"path of 50 points {shape}", run, A, y, keywords)
 
 
+def onto_simplex(v):
+    """The nearest point to v that is non-negative and sums to 1."""
+    means = (np.sort(v)[::-1].cumsum() - 1) / np.arange(1, len(v) + 1)
+    return np.maximum(v - means.max(), 0)
+
+
+@pytest.mark.parametrize("how", ["boxenet", "numpy"])
+@pytest.mark.parametrize(
+    ("shape", "density"), [((100, 60), None), ((2000, 3000), None), ((10000, 50000), 2e-3)], ids=str
+)
+def test_total(benchmark, shape, density, how):
+    A, y, _ = regression(shape, density=density)
+    y /= min(shape) / 20
+
+    def gap(x):
+        """Frank and Wolfe's bound, over the objective."""
+        r = y - A @ x
+        slopes = 2 * (A.T @ r)
+        return (slopes.max() - slopes @ x) / (r @ r)
+
+    def run():
+        if how == "boxenet":
+            return be.solve(A, y, lower=0, total=1).x
+        v = A.T @ y
+        for _ in range(15):
+            top = np.linalg.norm(v := A.T @ (A @ v))
+            v /= top
+        x = z = onto_simplex(0 * v)
+        age = count = 0
+        while (count := count + 1) % 10 or gap(x) > TOL:
+            new = onto_simplex(z + A.T @ (y - A @ z) / (1.2 * top))
+            age = 0 if (z - new) @ (new - x) > 0 else age + 1
+            z, x = new + age / (age + 3) * (new - x), new
+        return x
+
+    benchmark.group = f"least squares on the simplex {shape}"
+    assert gap(benchmark.pedantic(run, rounds=3)) <= 1.01 * TOL
+
+
 def numpy_nnls(gram, pull):
     """Lawson and Hanson's active-set method, on the normal equations."""
     x, free = np.zeros(len(pull)), np.zeros(len(pull), bool)

@@ -110,6 +110,10 @@ EIGEN_ALWAYS_INLINE void unrolled(Body&& body) {
 
 }  // namespace lanes
 
+// Doubles as an Eigen array, without a copy.
+inline auto entries(const double* v, Index size) { return Eigen::ArrayXd::Map(v, size); }
+inline auto entries(const Reals& v) { return entries(v.data(), length(v)); }
+
 template <class T, std::size_t N>
 using Lines = std::array<const T*, N>;
 

@@ -29,10 +29,12 @@ Indices Band::arrange(const SparseDesign& design, const Indices& columns) {
   rows_ = design.m;
   Indices earliest(rows_, length(order));  // of the columns that have an entry in each row
   columns_.clear();
+  along_.clear();
   starts_.assign(1, 0);
   products_ = solve_cost_ = 0;
   for (Index k = 0; k < length(order); ++k) {
     const SparseColumn a = columns_.emplace_back(design.column(columns[order[k]]));
+    if (design.is_centred()) along_.push_back(a.along);
     Index first = k;
     for (Index e = 0; e < a.count; ++e) {
       first = std::min(first, earliest[a.rows[e]] = std::min(earliest[a.rows[e]], k));
@@ -80,6 +82,7 @@ void Band::factor(const Reals& shifts) {
     // Only rounding can take a pivot below its shift.
     entries[at(k, k)] = 1 / std::sqrt(std::max(pivot, shifts[k]));
   }
+  if (!along_.empty()) substitute(response_ = along_);
 }
 
 void Band::substitute(Reals& v) const {
@@ -96,13 +99,10 @@ void Band::substitute(Reals& v) const {
 // Centring takes a term of rank one off the band: Sherman and Morrison's formula.
 void Band::solve(Reals& v) const {
   substitute(v);
-  Reals along;
-  for (const SparseColumn& a : columns_) along.push_back(a.along);
-  if (std::count(along.begin(), along.end(), 0.0) == size()) return;
-  Reals w = along;
-  substitute(w);
-  const double left = 1 - dot(along.data(), w.data(), size());
-  if (left > 0) add_line(w.data(), dot(along.data(), v.data(), size()) / left, size(), v.data());
+  if (along_.empty()) return;
+  const double left = 1 - dot(along_.data(), response_.data(), size());
+  if (left > 0)
+    add_line(response_.data(), dot(along_.data(), v.data(), size()) / left, size(), v.data());
 }
 
 }  // namespace boxenet

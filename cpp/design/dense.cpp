@@ -255,7 +255,7 @@ void DenseDesign<T>::survey(const Survey& survey) const {
 
 template <class T>
 void DenseDesign<T>::centre_correlation(const Move& move) const {
-  add_line(a_.means, -Eigen::ArrayXd::Map(move.residual, m).sum(), n, move.correlation);
+  add_line(a_.means, -entries(move.residual, m).sum(), n, move.correlation);
 }
 
 template <class T>

@@ -36,7 +36,7 @@ class Columns : public Curvature {
   // Sets gram(i, j) = a_iᵀa_j for all i ≤ j with j ≥ first.
   virtual void products(Index first, Slab<double>& gram) const = 0;
   virtual double product_cost() const = 0;  // of one such entry
-  // Makes the first m entries of an image A·p.
+  // Applies any centring to an image in place, after which its first m entries are A·p.
   virtual void centre(double*) const {}
 };
 

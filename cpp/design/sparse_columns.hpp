@@ -113,7 +113,7 @@ class PaddedColumns final : public SparseColumns {
       slot = used_ = 0;
     }
     for (; slot < length(held_); ++slot) {
-      held_[std::min(slot + 8, length(held_) - 1)].fetch();
+      held_[after(slot)].fetch();
       SparseColumn& a = held_[slot];
       double* values = &store_.values[used_];
       std::int32_t* rows = &store_.rows[used_];

@@ -42,7 +42,7 @@ class Rests {
     } else if (++vain_ >= kMostVain) {
       vain_ = 0;
       left_ = next_;
-      next_ *= 2;
+      next_ = std::min(2 * next_, kLongest);
     }
   }
   // Says whether this sweep is one of them.
@@ -50,6 +50,7 @@ class Rests {
 
  private:
   static constexpr int kMostVain = 2;
+  static constexpr Index kLongest = 64;
 
   int vain_ = 0;
   Index left_ = 0, next_ = 8;

@@ -6,9 +6,6 @@ namespace {
 // On five hard deconvolutions, 2 took up to twice as many steps, and 10 no fewer.
 constexpr int kMostSolves = 4;
 
-// A step keeps a total only if its last solve stopped nothing.
-constexpr int kMostSolvesForTotal = 16;
-
 // At 1e-12, least squares on a blur that pivoting certifies ended just short of the tolerance.
 constexpr double kLeastDamping = 5e-14;
 
@@ -40,7 +37,7 @@ void BandNewton::step(Subproblem& sub) {
                       sub.term(i).half_slope(sub.x[i], sub.x[i]));
     stiffness_.push_back(sub.l2[i] + damping_ * sub.square[i]);
   }
-  for (int solves = 0; solves < (sub.penalty.total ? kMostSolvesForTotal : kMostSolves); ++solves) {
+  for (int solves = 0; solves < kMostSolves; ++solves) {
     band_.factor(stiffness_);
     band_.solve(p_ = slopes_);
     if (sub.penalty.total) keep_total();
@@ -57,8 +54,8 @@ void BandNewton::step(Subproblem& sub) {
 void BandNewton::keep_total() {
   Reals response(p_.size(), 1.0);
   band_.solve(response);
-  const auto sum = [](const Reals& v) { return Eigen::ArrayXd::Map(v.data(), length(v)).sum(); };
-  add_line(response.data(), -sum(p_) / sum(response), length(p_), p_.data());
+
+  add_line(response.data(), -entries(p_).sum() / entries(response).sum(), length(p_), p_.data());
 }
 
 // Says whether any coefficient has newly stopped.

@@ -12,11 +12,12 @@ namespace boxenet {
 
 class BandNewton {
  public:
-  // Of one step from the present x. It is infinite if the band is too wide to hold.
-  double cost(const Subproblem& sub, const SparseDesign& design);
-  // What it would be if no two of these columns met.
+  // What a step would cost if no two of this many free columns met.
   static double least_cost(Index free);
-  // Follows cost(), at the same x.
+  // Arranges the band for the present x, and returns the cost of a step. That is infinite if the
+  // band is too wide to hold.
+  double cost(const Subproblem& sub, const SparseDesign& design);
+  // Follows cost(), at the same x. Where bounds stop it, it may leave a total unmet.
   void step(Subproblem& sub);
 
  private:

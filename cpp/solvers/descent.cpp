@@ -28,6 +28,10 @@ constexpr double kLeastGainOverNoise = 30;
 // With this many members for each outsider that wants to move, a round is likely to be the last.
 constexpr Index kMembersPerViolator = 12;
 
+// A round has outgrown its set once it gains this many times what was foreseen, unless that is
+// below the second share of the objective. A near-exact fit of 5000 rows took 3 s in place of 26.
+constexpr double kMostOutgrowth = 30, kLeastOutgrowth = 1e-10;
+
 // Finding a set costs about this many passes.
 constexpr double kPassesPerSet = 12;
 
@@ -40,6 +44,11 @@ constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
 Index most_entering(const Design& design, Index size) {
   const Index first = static_cast<Index>(std::min(4 * std::sqrt(design.n), 8 + 0.4 * design.m));
   return std::max(first, std::clamp(design.m - size, size, 3 * size));
+}
+
+// The gains of independent columns add up to about 1 + n/m times |r|², at most.
+bool shows_collinearity(const Design& design, double gain, const State& state) {
+  return design.is_dense() && gain > 2 * (1 + 1.0 * design.n / design.m) * state.residual_squared;
 }
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
@@ -63,7 +72,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   set_.open(matrix, copies);
   minimiser_.clear();
   skimmer_.clear();
-  wants_dual_ = looking_ahead_ = false;
+  wants_dual_ = looking_ahead_ = is_collinear_ = false;
   renew();
 }
 
@@ -76,7 +85,7 @@ void Descent::renew() {
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
                     const Forecast* forecast) {
-  // What a shadow proved at the last penalty does not hold at this one.
+  // What a screen proved at the last penalty does not hold at this one.
   if (state.source == State::Source::kScreen && state.finished(options)) state.advance(penalty);
   for (renew(); !state.finished(options); forecast = nullptr) {
     improve(state, penalty, options, forecast);
@@ -96,9 +105,10 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
                   penalty, set_.sub.index);
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
+  is_collinear_ |= shows_collinearity(*matrix_->design, selection_.gain(), state);
   const Effort effort = choose_set(state, penalty, forecast);
   const Progress progress = minimise(state, penalty, options, effort, forecast);
-  if (!penalty.total) spare_pass(state, penalty, options, effort, progress);
+  spare_pass(state, penalty, options, effort, progress);
 }
 
 bool Descent::is_near_noise(const State& state) const {
@@ -110,17 +120,20 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
                            Effort effort, const Forecast* forecast) {
   set_.load(state, penalty);
   const double tol = (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * options.tol;
-  const Goal goal{effort,
-                  tol,
-                  state.allowed(tol),
-                  std::max(1.0, state.certificate.bound / selection_.gain()),
-                  selection_.violators,
-                  options.max_iter - state.n_iter,
-                  state.estimated_size,
-                  penalty.l2 > 0,
-                  dual_tries_,
-                  stagnation_.rounds() > 0,
-                  forecast ? forecast->direction : nullptr};
+  const Goal goal{
+      effort,
+      tol,
+      state.allowed(tol),
+      std::max(1.0, state.certificate.bound / selection_.gain()),
+      selection_.violators,
+      options.max_iter - state.n_iter,
+      state.estimated_size,
+      penalty.l2 > 0,
+      dual_tries_,
+      std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
+      is_collinear_,
+      stagnation_.rounds() > 0,
+      forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
   wants_dual_ = progress.wants_dual;
@@ -161,6 +174,9 @@ void Descent::spare_pass(State& state, const Penalty& penalty, const Options& op
                           set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
   if (is_early && set_.can_estimate()) {
     shortcuts_.estimate(set_, state);
+    state.multiplier = set_.sub.multiplier;
+  } else if (penalty.total) {
+    state.needs_pass |= state.is_estimate();
   } else if (set_.can_skim() && stagnation_.rounds() == 0) {
     skimmer_.skim(set_, state, penalty, progress.has_latest, effort == Effort::kRough);
   } else if (!(set_.is_whole() && shortcuts_.infer(set_, state, penalty, options.tol))) {
@@ -178,7 +194,7 @@ void Descent::admit(State& state) {
 
 void Descent::renew_exactly(State& state, const Penalty& penalty) {
   state.needs_pass = true;
-  if (set_.can_screen(state)) shortcuts_.screen(set_, state, penalty);
+  if (!penalty.total && set_.can_screen(state)) shortcuts_.screen(set_, state, penalty);
 }
 
 // Along a path it stays in use while it succeeds.
@@ -219,7 +235,8 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   selection_.choose(most);
   // A set that doubles must earn its Gram matrix again.
   const Index size = kept + length(selection_.entering);
-  if (!minimiser_.is_pivoting() && !penalty.total && set_.has_gram() &&
+  const bool pivots = minimiser_.is_pivoting() || (penalty.total && is_collinear_);
+  if (!pivots && set_.has_gram() &&
       (set_.gram_saving() < 0 || (size > 2 * kept && !set_.is_gram_cheap(size))))
     set_.drop_gram();
   admit(state);

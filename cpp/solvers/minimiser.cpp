@@ -39,8 +39,8 @@ constexpr Index kSweepsBeforeBand = 24;
 // Newton steps that a band is expected to take, and the fewest sweeps between them.
 constexpr double kBandSteps = 10, kSweepsPerBandStep = 8;
 
-// Gradient steps under a total make every coefficient free, and pivoting must then undo that: on a
-// spectral library it took 20 times as long as pivoting from the start.
+// Sweeps on collinear columns make most coefficients free, and under a total pivoting can undo that
+// only one at a time. It took up to four times as long as pivoting from the start.
 constexpr Index kLargestPivotedTotal = 1500;
 
 // What the sweeps of one round have done, and what that foretells.
@@ -128,7 +128,7 @@ Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
     return {steps, 0,
             goal.may_use_dual && goal.dual_tries == 0 && wide && set.design().m <= kLargestGram};
   }
-  if (goal.direction && !set.sub.penalty.total) sweeper_.follow(set.sub, goal.direction);
+  if (goal.direction) sweeper_.follow(set.sub, goal.direction);
   return sweep(set, goal);
 }
 
@@ -139,8 +139,12 @@ void Minimiser::restart(WorkingSet& set) {
 
 bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   const Subproblem& sub = set.sub;
-  if (sub.penalty.total && (set.is_whole() || sub.size() <= kLargestPivotedTotal)) return true;
-  // Gradient steps and banded steps can stall short of the last digits, which pivoting finds.
+  if (sub.penalty.total &&
+      (set.is_small() ||
+       (goal.is_collinear && (set.is_whole() || sub.size() <= kLargestPivotedTotal))))
+    return true;
+  // Sweeps under a total, and banded steps, can stall short of the last digits, which pivoting
+  // finds.
   if (goal.is_stuck && (has_used_band_ || sub.penalty.total) && sub.size() <= kLargestGram)
     return true;
   if (goal.effort == Effort::kRough || !is_pivoting()) return false;
@@ -154,7 +158,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   Subproblem& sub = set.sub;
   const Design& design = set.design();
   const bool rough = goal.effort == Effort::kRough;
-  const double share = kShares[static_cast<int>(goal.effort)], rounding = rounding_gain(sub);
+  double share = kShares[static_cast<int>(goal.effort)];
+  const double rounding = rounding_gain(sub);
   double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
   band_due_ = 0;
@@ -167,6 +172,9 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     pace.record(sweep);
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
+    // Where pivoting cannot end a long round, a pass must show whom the set has come to lack.
+    if (!rough && sub.size() > kLargestGram && pace.gained > goal.outgrown)
+      share = kShares[static_cast<int>(Effort::kFair)];
     // Stopping early means another pass, so sweeps go on while they have cost less than one.
     const bool may_stop = pace.spent > (rough ? kRoughPassShare : 1) * set.pass_cost();
     const double noise =
@@ -219,6 +227,7 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
     return 0;
   }
   band_.step(set.sub);
+  sweeper_.balance(set.sub);
   has_used_band_ = true;
   sweeper_.restart();
   band_due_ = spent + cost + std::max(kSweepsPerBandStep * sweep.cost, cost / 4);

@@ -24,6 +24,9 @@ struct Goal {
   bool may_use_dual;
   int dual_tries;  // that have failed
 
+  double outgrown;  // a gain beyond which the set was chosen from too far away
+
+  bool is_collinear;
   bool is_stuck;            // the last round made no progress
   const double* direction;  // in which x is expected to move, or null
 };

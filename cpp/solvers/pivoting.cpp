@@ -296,7 +296,7 @@ Index Pivoter::admit(Subproblem& sub, Index most, double noise) {
   }
   Index entered = 0;
   for (; entered < most && !needs_doubles_; ++entered) {
-    const double best = Eigen::ArrayXd::Map(scores_.data(), size).maxCoeff();
+    const double best = entries(scores_).maxCoeff();
     if (!(best > 0)) break;
     const Index i = std::find(scores_.begin(), scores_.end(), best) - scores_.begin();
     append(sub, i, sub.x[i] != 0 ? sub.x[i] : violation(i));

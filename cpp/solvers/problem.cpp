@@ -118,14 +118,16 @@ void State::start(Matrix& matrix, const Design& design, const double* y, double*
 
 // |y| + Σ|a_j||x_j|, which rounding errors in the residual scale with.
 double State::size() const {
-  const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, length(step)); };
-  return std::sqrt(target_squared) + (entries(matrix_->norms.data()) * entries(x).abs()).sum();
+  return std::sqrt(target_squared) +
+         (entries(matrix_->norms) * entries(x, length(step)).abs()).sum();
 }
+
+bool State::needs_fresh_residual(double size) const { return peak_ > kMostShrinkage * size; }
 
 void State::settle(const Penalty& penalty) {
   const Design& design = *matrix_->design;
   const double now = size();
-  if (peak_ > kMostShrinkage * now) {
+  if (needs_fresh_residual(now)) {
     residual.assign(y_, y_ + design.m);
     const Move afresh{x, residual.data(), correlation.data()};
     design.advance(&afresh, 1);
@@ -153,6 +155,7 @@ void State::correlate(const Indices& wanted) {
 void State::mark_doubtful(const Penalty& penalty, double error, const Indices& members,
                           Reals& marks) const {
   marks.resize(correlation.size());
+  const double least_norm = std::sqrt(kLeastSquare);  // below which a norm is held as 0
   for_blocks(length(marks), [&](Index first, Index count) {
     const Penalty::Block terms = penalty.from(first);
     const double *at = x + first, *c = &correlation[first], *norms = &matrix_->norms[first];
@@ -160,15 +163,17 @@ void State::mark_doubtful(const Penalty& penalty, double error, const Indices& m
 #pragma omp simd
     for (Index i = 0; i < count; ++i) {
       const Interval held = terms[i].balance(at[i]);
-      mark[i] =
-          (c[i] - error * norms[i] > held.low) & (c[i] + error * norms[i] < held.high) ? 0 : 1;
+      const double doubt = error * std::max(norms[i], least_norm);
+      mark[i] = (c[i] - doubt > held.low) & (c[i] + doubt < held.high) ? 0 : 1;
     }
   });
   for (Index j : members) marks[j] = 0;
 }
 
 void State::settle_screened(const Penalty& penalty, const Indices& members) {
+  const bool is_fresh = needs_fresh_residual(size());
   settle(penalty);
+  if (is_fresh) return;
   source = Source::kScreen;
   // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
   const Index n = length(step);

@@ -119,6 +119,7 @@ class State {
   const Matrix* matrix_ = nullptr;
   const double* y_ = nullptr;
   double size() const;
+  bool needs_fresh_residual(double size) const;
   double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
 };
 

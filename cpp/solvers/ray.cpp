@@ -36,6 +36,8 @@ double Ray::curvature(const Subproblem& sub) const {
 
 // Finds the slopes, and takes the coefficients that are not free out of p.
 void Ray::keep_free(const Subproblem& sub) {
+  slopes_.resize(sub.size());
+  next_.resize(sub.size());
   for_blocks(sub.size(), [&](Index first, Index count) {
     const Penalty::Block terms = sub.penalty.from(first);
     const double *x = &sub.x[first], *base = &sub.base[first], *step = &p[first],
@@ -53,9 +55,10 @@ void Ray::keep_free(const Subproblem& sub) {
   });
 }
 
-// Finds where p leads, and says whether a bound or kink stops any coefficient on the way.
-bool Ray::is_cut(const Subproblem& sub) {
-  double cut = 0;
+// Stops each coefficient at its first bound or kink, and says whether any met one.
+bool Ray::cut(const Subproblem& sub) {
+  next_.resize(sub.size());
+  bool met = false;
   for_blocks(sub.size(), [&](Index first, Index count) {
     const Penalty::Block terms = sub.penalty.from(first);
     const double *x = &sub.x[first], *step = &p[first];
@@ -66,46 +69,32 @@ bool Ray::is_cut(const Subproblem& sub) {
       next[i] = clip(x[i] + step[i], piece.low, piece.high);
       sum += std::abs(next[i] - (x[i] + step[i]));
     }
-    cut += sum;
+    met |= sum > 0;
+    for (Index i = 0; sum > 0 && i < count; ++i) {
+      if (next[i] != x[i] + step[i]) set(sub, first + i, next[i] - x[i]);
+    }
   });
-  return cut > 0;
+  return met;
 }
 
 double Ray::descend(Subproblem& sub, double longest) {
-  const Index size = sub.size();
-  slopes_.resize(size);
-  next_.resize(size);
-  const double* x = sub.x.data();
-  double *next = next_.data(), *step = p.data();
-
   keep_free(sub);
-  const double least = sub.least_curvature * weighted_square(sub.square.data(), step, size);
+  const double least =
+      sub.least_curvature * weighted_square(sub.square.data(), p.data(), sub.size());
   const double rate = slope(sub),
-               length_ = clip(rate / std::max(curvature(sub), least), -longest, longest);
-  promise = rate * length_;
-  if (!std::isfinite(length_) || !(promise > 0)) return 0;
-  scale(length_);
-  // Extrapolation magnifies rounding, which must not leak out of the total.
-  const auto entries = [&](const double* v) { return Eigen::ArrayXd::Map(v, size); };
-  if (sub.penalty.total && std::abs(entries(step).sum()) > 1e-13 * entries(x).abs().sum()) return 0;
+               multiple = clip(rate / std::max(curvature(sub), least), -longest, longest);
+  promise = rate * multiple;
+  if (!std::isfinite(multiple) || !(promise > 0)) return 0;
+  scale(multiple);
+  if (cut(sub) && !(2 * slope(sub) - curvature(sub) > 0)) return 0;
+  sub.move_to(next_.data(), image.data());
+  return multiple;
+}
 
-  if (is_cut(sub)) {
-    double share = 1;
-    for (Index i = 0; i < size; ++i) {
-      if (next[i] == x[i] + step[i]) continue;
-      share = std::min(share, (next[i] - x[i]) / step[i]);
-      if (!sub.penalty.total) set(sub, i, next[i] - x[i]);
-    }
-    if (sub.penalty.total) {
-      for (Index i = 0; i < size; ++i) {
-        if ((next[i] - x[i]) / step[i] > share) next[i] = x[i] + share * step[i];
-      }
-      scale(share);
-    }
-    if (!(2 * slope(sub) - curvature(sub) > 0)) return 0;
-  }
-  sub.move_to(next, image.data());
-  return length_;
+bool Ray::take(Subproblem& sub) {
+  const bool met = cut(sub);
+  sub.move_to(next_.data(), image.data());
+  return met;
 }
 
 }  // namespace boxenet

@@ -14,13 +14,27 @@ constexpr double kCheapColumn = 100;
 // Candidates that this many halvings of their range do not tell apart count as equally eager.
 constexpr int kMostHalvings = 40;
 
+// The multiplier that suits the free members best. The certificate's is pulled halfway to the most
+// eager outsider, which would make every member look eager too.
+double mean_slope(const Matrix& matrix, const State& state, const double* correlation,
+                  const Penalty& penalty, const Indices& members) {
+  double sum = 0, weights = 0;
+  for (Index j : members) {
+    const Term g = penalty[j];
+    const double x = state.x[j], weight = g.is_free(x) / (matrix.squares[j] + g.l2);
+    sum += weight * (correlation[j] - g.half_slope(x, x));
+    weights += weight;
+  }
+  return weights > 0 ? sum / weights : state.multiplier;
+}
+
 }  // namespace
 
 void Selection::rank(const Matrix& matrix, const State& state, const double* correlation,
                      const Penalty& penalty, const Indices& members) {
   const Index n = matrix.design->n;
   eagerness_.resize(n);
-  const double nu = state.multiplier;
+  const double nu = penalty.total ? mean_slope(matrix, state, correlation, penalty, members) : 0;
   for_blocks(n, [&](Index first, Index count) {
     const Penalty::Block terms = penalty.from(first);
     const double *x = state.x + first, *c = correlation + first, *scale = &matrix.scales[first];
@@ -101,7 +115,7 @@ void Selection::take_most_eager(const Indices& side, Index count) {
   keys_.resize(size);
   double* keys = keys_.data();
   for (Index k = 0; k < size; ++k) keys[k] = eagerness_[side[k]];
-  double low = -margin_, high = Eigen::ArrayXd::Map(keys, size).maxCoeff();
+  double low = -margin_, high = entries(keys_).maxCoeff();
   Index above_high = 0;
   for (int halving = 0; halving < kMostHalvings && above_high < count && count < size; ++halving) {
     const double middle = (low + high) / 2;

@@ -58,9 +58,8 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   double *residual = state.residual.data(), *correlation = state.correlation.data();
   error_ += apply_step(set, state);
   if (state.is_estimate()) {
-    const auto entries = [](const Reals& v) { return Eigen::VectorXd::Map(v.data(), length(v)); };
-    const auto q = entries(state.estimated_residual);
-    error_ = shadow.error() * q.norm() + (entries(state.residual) - q).norm();
+    const Reals& q = state.estimated_residual;
+    error_ = shadow.error() * norm_of(q) + (entries(state.residual) - entries(q)).matrix().norm();
   }
   const bool has_rough = state.is_estimate() || state.source == State::Source::kScreen;
   const double fresh_error = shadow.error() * norm_of(state.residual);

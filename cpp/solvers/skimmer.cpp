@@ -70,7 +70,7 @@ void Skimmer::apply_image(WorkingSet& set, State& state) {
 bool Skimmer::mark_few(const Indices& members, State& state, const Penalty& penalty) {
   state.mark_doubtful(penalty, estimate(state), members, marks_);
   const Index n = length(marks_);
-  return Eigen::ArrayXd::Map(marks_.data(), n).sum() <= kMostSkimmed * (n - length(members));
+  return entries(marks_).sum() <= kMostSkimmed * (n - length(members));
 }
 
 // Fills the state's correlations, and returns |e| with an allowance for rounding.

@@ -13,7 +13,7 @@ class Skimmer {
   void clear() { between_.clear(); }
   // Applies the step that the set has stored, and renews the correlations and the certificate.
   // `has_latest` says that the subproblem's correlations are those at its x. After a rough round
-  // every column is read.
+  // no outsider is skipped.
   void skim(WorkingSet& set, State& state, const Penalty& penalty, bool has_latest, bool is_rough);
 
  private:

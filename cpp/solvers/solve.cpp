@@ -91,7 +91,7 @@ class Group {
 Outcome solve(const Design& design, const double* y, const Penalty& penalty, const Options& options,
               double* x, double* correlation) {
   Workspace workspace;
-  // A shadow's correlations are rough.
+  // A screen leaves some correlations rough. A shadow would then have saved no pass.
   const double shadow = correlation ? kNoShadow : shadow_share(options);
   const Outcome outcome = workspace.solve(design, y, penalty, options, shadow, x);
   if (correlation && workspace.state.source == State::Source::kScreen) workspace.state.correlate();

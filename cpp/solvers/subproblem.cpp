@@ -72,10 +72,7 @@ void Subproblem::image_of_step(const Curvature& model, Reals& out) const {
   }
 }
 
-double Subproblem::reach() const {
-  const auto entries = [&](const Reals& v) { return Eigen::ArrayXd::Map(v.data(), size()); };
-  return (entries(norm) * entries(step).abs()).sum();
-}
+double Subproblem::reach() const { return (entries(norm) * entries(step).abs()).sum(); }
 
 double Subproblem::drift() const {
   Reals error;

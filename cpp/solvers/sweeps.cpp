@@ -4,7 +4,6 @@
 
 #include "design/short_sweep.hpp"
 #include "design/sparse_blocks.hpp"
-#include "solvers/total.hpp"
 
 namespace boxenet {
 namespace {
@@ -30,7 +29,8 @@ void Sweeper::restart() {
   anderson_.clear();
   sweeps_ = 0;
   last_ = 0;
-  stiffness_ = 1;
+  balancer_.restart();
+  spring_ = {};
 }
 
 void Sweeper::follow(Subproblem& sub, const double* direction) {
@@ -49,15 +49,42 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   }
   tally_ = {};
   moves_.resize(sub.size());
-  double cost = 150 + 1.5 * length(sub.image) + 5.0 * sub.size();
-  // Naming the type lets its short methods inline.
-  if (sub.penalty.total) {
-    old_ = sub.x;
-    cost += gradient_pass(sub);
-    for_blocks(sub.size(),
-               [&](Index first, Index count) { tally(sub, first, count, &old_[first]); });
-  } else if (const auto* gram = dynamic_cast<const Gram*>(sub.curvature)) {
-    gram->size() <= kShortImage ? plain_pass(sub, *gram) : coordinate_pass(sub, *gram, everywhere);
+  sub.penalty.total ? balanced_pass(sub, everywhere) : any_pass(sub, everywhere);
+  const double cost =
+      (150 + 1.5 * length(sub.image) + 5.0 * sub.size()) * (sub.penalty.total ? 2 : 1);
+  Sweep sweep = tally_;
+  sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
+  overhead_ = cost / (sweep.cost - cost);
+  // After an extrapolation a sudden fall is no sign of quick sweeps.
+  const bool is_quick =
+      sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease) && anderson_.size() <= 1;
+  // While many coefficients still come and go, earlier sweeps say little.
+  if (rests_.take() || is_quick || sweep.changes * 4 >= sweep.free) {
+    anderson_.clear();
+  } else {
+    anderson_.record(sub, moves_);
+  }
+  return sweep;
+}
+
+void Sweeper::balance(Subproblem& sub) {
+  if (sub.penalty.total) balancer_.restore(sub);
+}
+
+void Sweeper::balanced_pass(Subproblem& sub, bool everywhere) {
+  spring_ = balancer_.spring(sub);
+  any_pass(sub, everywhere);
+  balancer_.watch(sub, tally_.decrease);
+  unbalanced_ = sub.x;
+  balancer_.restore(sub);
+  for (Index i = 0; i < sub.size(); ++i) moves_[i] += (sub.x[i] - unbalanced_[i]) * sub.norm[i];
+}
+
+// Naming the type lets its short methods inline.
+void Sweeper::any_pass(Subproblem& sub, bool everywhere) {
+  if (const auto* gram = dynamic_cast<const Gram*>(sub.curvature)) {
+    gram->size() <= kShortImage && !sub.penalty.total ? plain_pass(sub, *gram)
+                                                      : coordinate_pass(sub, *gram, everywhere);
   } else if (const auto* sparse = dynamic_cast<const PaddedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
   } else if (const auto* blocked = dynamic_cast<const BlockedColumns*>(sub.curvature)) {
@@ -72,20 +99,6 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   } else {
     coordinate_pass(sub, *sub.curvature, everywhere);
   }
-  Sweep sweep = tally_;
-  sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
-  overhead_ = cost / (sweep.cost - cost);
-  // After an extrapolation a sudden fall is no sign of quick sweeps.
-  const bool is_quick =
-      sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease) && anderson_.size() <= 1;
-  // While many coefficients still come and go, earlier sweeps say little.
-  if (rests_.take() || is_quick ||
-      sweep.changes * (sub.penalty.total ? sub.size() : 4) >= sweep.free) {
-    anderson_.clear();
-  } else {
-    anderson_.record(sub, moves_);
-  }
-  return sweep;
 }
 
 // Each change reaches the next coefficient directly, and the image one step later, as the way
@@ -121,6 +134,8 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
   Index lead = 0;
   if constexpr (kFetches) lead = model.lead();
   double* image = sub.image.data();
+  const double stiffness = spring_.stiffness;
+  const bool has_spring = stiffness > 0;
   for_blocks(sub.size(), [&](Index first, Index count) {
     const Penalty::Block terms = sub.penalty.from(first);
     const double *base = &sub.base[first], *inverse = &sub.inverse[first];
@@ -135,6 +150,12 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
       low[k] = terms[k].is_free(x[k]) ? piece.low : kInfinity;
       high[k] = piece.high;
     }
+    alignas(64) double stiffened[Field::kBlock];
+    for (Index k = 0; has_spring && k < count; ++k)
+      stiffened[k] = inverse[k] / (1 + stiffness * inverse[k]);
+    if (has_spring) inverse = stiffened;
+    double force = spring_.force;
+
     std::int32_t visits[Field::kBlock + kLongestLead];
     Index found = everywhere ? count : 0;
     std::iota(visits, visits + found, 0);
@@ -153,15 +174,19 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
       } else {
         fitted = model.read(slot, image);
       }
+      if (has_spring) fitted += force;
       double change = (slope[k] - fitted) * inverse[k], next = old[k] + change;
       if (!(next > low[k] && next < high[k])) {
-        next = terms[k].minimiser(base[k] + sub.square[slot] * old[k] - fitted, inverse[k]);
+        next = terms[k].minimiser(base[k] + (sub.square[slot] + stiffness) * old[k] - fitted,
+                                  inverse[k]);
         change = next - old[k];
         if (change == 0) continue;
       }
       model.add(slot, change, image);
       x[k] = next;
+      if (has_spring) force += stiffness * change;
     }
+    spring_.force = force;
     tally(sub, first, count, old);
   });
 }
@@ -171,7 +196,7 @@ void Sweeper::tally(Subproblem& sub, Index first, Index count, const double* old
   const Penalty::Block terms = sub.penalty.from(first);
   const double *x = &sub.x[first], *square = &sub.square[first], *norm = &sub.norm[first];
   double *step = &sub.step[first], *moves = &moves_[first];
-  const double stiffness = stiffness_;
+  const double stiffness = spring_.stiffness;
   double decrease = 0, free = 0, changes = 0;
 #pragma omp simd reduction(+ : decrease, free, changes)
   for (Index i = 0; i < count; ++i) {
@@ -181,41 +206,13 @@ void Sweeper::tally(Subproblem& sub, Index first, Index count, const double* old
     const bool stayed = g.is_free(old[i]) & (x[i] > piece.low) & (x[i] < piece.high);
     step[i] += change;
     moves[i] = change * norm[i];
-    decrease += change * change * (stiffness * square[i] + g.l2);
+    decrease += change * change * (square[i] + g.l2 + stiffness);
     free += g.is_free(x[i]) ? 1.0 : 0.0;
     changes += (change != 0) & !stayed ? 1.0 : 0.0;
   }
   tally_.decrease += decrease;
   tally_.free += static_cast<Index>(free);
   tally_.changes += static_cast<Index>(changes);
-}
-
-// Under Σx = total no coefficient can move alone, so all take one proximal gradient step, in the
-// metric stiffness·diag(AᵀA). The stiffness doubles until it covers the curvature met. Returns its
-// cost.
-double Sweeper::gradient_pass(Subproblem& sub) {
-  double cost = 0;
-  const Index size = sub.size();
-  sub.refresh();
-  for (Reals* values : {&pull_, &inverse_, &next_}) values->resize(size);
-  for (;; stiffness_ *= 2) {
-    for (Index i = 0; i < size; ++i) {
-      pull_[i] = sub.latest[i] + stiffness_ * sub.square[i] * sub.x[i];
-      inverse_[i] = 1 / (stiffness_ * sub.square[i] + sub.l2[i]);
-    }
-    sub.multiplier = proximal_point(sub.penalty, size, pull_.data(), inverse_.data(),
-                                    sub.multiplier, next_.data());
-    ray_.clear(sub);
-    for (Index i = 0; i < size; ++i) ray_.p[i] = next_[i] - sub.x[i];
-    ray_.project(sub);
-    const double *p = ray_.p.data(), *image = ray_.image.data();
-    const double covered = stiffness_ * weighted_square(sub.square.data(), p, size);
-    cost += size * (sub.curvature->column_cost() / 2 + 20);
-    if (stiffness_ > size || sub.curvature->inner(p, image, image) <= 1.5 * covered) break;
-  }
-  sub.x = next_;
-  add_line(ray_.image.data(), 1, length(sub.image), sub.image.data());
-  return cost;
 }
 
 }  // namespace boxenet

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "solvers/anderson.hpp"
+#include "solvers/balancer.hpp"
 
 namespace boxenet {
 
@@ -20,6 +21,8 @@ class Sweeper {
   void restart();
   // Moves the free coefficients along `direction`, one entry per column of A, as far as pays.
   void follow(Subproblem& sub, const double* direction);
+  // Makes x meet the total again, if there is one.
+  void balance(Subproblem& sub);
   // Visits every coefficient, or only the free ones.
   Sweep sweep(Subproblem& sub, bool everywhere);
 
@@ -27,7 +30,8 @@ class Sweeper {
   void plain_pass(Subproblem& sub, const Gram& gram);
   template <class Model>
   void coordinate_pass(Subproblem& sub, const Model& model, bool everywhere);
-  double gradient_pass(Subproblem& sub);
+  void any_pass(Subproblem& sub, bool everywhere);
+  void balanced_pass(Subproblem& sub, bool everywhere);
   void tally(Subproblem& sub, Index first, Index count, const double* old);
 
   Anderson anderson_;
@@ -35,8 +39,9 @@ class Sweeper {
   Slab<float> floats_;
   Sweep tally_;
   Reals moves_;  // of the present sweep, times the columns' norms
-  Reals old_, pull_, inverse_, next_;
-  double stiffness_ = 1;
+  Balancer balancer_;
+  Spring spring_;
+  Reals unbalanced_;
   double last_ = 0;  // the last sweep's decrease
 
   double overhead_ = 0;  // its cost in whole vectors, over that in columns

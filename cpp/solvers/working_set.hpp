@@ -44,9 +44,7 @@ class WorkingSet {
   const Columns& exact() const { return exact_ ? *exact_ : *columns_; }
   const Curvature& curvature() const;
 
-  bool can_estimate() const {
-    return matrix_->shadow && !whole_ && !has_exact() && !sub.penalty.total;
-  }
+  bool can_estimate() const { return matrix_->shadow && !whole_ && !has_exact(); }
   // Whether exact copies of the columns in use, and the shadow, are cheaper to read than the
   // design.
   bool can_screen(const State& state) const;

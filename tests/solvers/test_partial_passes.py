@@ -59,3 +59,12 @@ def test_a_default_path_starts_from_exact_correlations():
     residual = y - kept @ np.linalg.lstsq(kept, y, rcond=None)[0]
     path = be.path(A, y, l1_weights=1.0 * ~free, points=2)
     assert path.l1[0] == pytest.approx(2 * abs(A.T @ residual).max(), rel=1e-6)
+
+
+def test_the_smallest_columns_are_still_read():
+    """Their norms are held as 0, which must not pass for a bound on their correlations."""
+    for seed in range(50):
+        A, y = scattered(np.random.default_rng(seed), (200, 300), 6)
+        A = A * 3e-71
+        l1 = 0.1 * abs(A.T @ y).max()
+        check_gap(A, y, be.solve(A, y, l1=l1), l1=l1, l2=0, lower=-np.inf, upper=np.inf)
