@@ -46,11 +46,6 @@ Index most_entering(const Design& design, Index size) {
   return std::max(first, std::clamp(design.m - size, size, 3 * size));
 }
 
-// The gains of independent columns add up to about 1 + n/m times |r|², at most.
-bool shows_collinearity(const Design& design, double gain, const State& state) {
-  return design.is_dense() && gain > 2 * (1 + 1.0 * design.n / design.m) * state.residual_squared;
-}
-
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
 bool is_crowded(const Design& design, Index wanted) {
   return design.is_dense() && design.m >= 8 * design.n && design.n <= kWidestTall &&
@@ -72,7 +67,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   set_.open(matrix, copies);
   minimiser_.clear();
   skimmer_.clear();
-  wants_dual_ = looking_ahead_ = is_collinear_ = false;
+  wants_dual_ = looking_ahead_ = false;
   renew();
 }
 
@@ -105,7 +100,7 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
                   penalty, set_.sub.index);
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
-  is_collinear_ |= shows_collinearity(*matrix_->design, selection_.gain(), state);
+
   const Effort effort = choose_set(state, penalty, forecast);
   const Progress progress = minimise(state, penalty, options, effort, forecast);
   spare_pass(state, penalty, options, effort, progress);
@@ -131,7 +126,7 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       penalty.l2 > 0,
       dual_tries_,
       std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
-      is_collinear_,
+      state.looks_collinear,
       stagnation_.rounds() > 0,
       forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
@@ -235,7 +230,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   selection_.choose(most);
   // A set that doubles must earn its Gram matrix again.
   const Index size = kept + length(selection_.entering);
-  const bool pivots = minimiser_.is_pivoting() || (penalty.total && is_collinear_);
+  const bool pivots = minimiser_.is_pivoting() || state.looks_collinear;
   if (!pivots && set_.has_gram() &&
       (set_.gram_saving() < 0 || (size > 2 * kept && !set_.is_gram_cheap(size))))
     set_.drop_gram();

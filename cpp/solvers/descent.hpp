@@ -56,7 +56,7 @@ class Descent {
   Skimmer skimmer_;
   DualNewton dual_;
   int dual_tries_ = 0;  // at this penalty
-  bool wants_dual_ = false, looking_ahead_ = false, is_collinear_ = false;
+  bool wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.

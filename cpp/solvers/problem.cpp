@@ -22,6 +22,14 @@ void check_range(const char* name, double square, bool is_zero) {
   throw std::range_error(name);
 }
 
+// What independent columns each explain of y adds up to about 1 + n/m times |y|². A y of 0 shows
+// nothing, and counts as collinear.
+bool shows_collinearity(const Matrix& matrix, const Reals& correlation, double target_squared) {
+  const Design& design = *matrix.design;
+  const double explained = (entries(correlation) * entries(matrix.scales)).square().sum();
+  return design.is_dense() && explained >= 2 * (1 + 1.0 * design.n / design.m) * target_squared;
+}
+
 }  // namespace
 
 void Matrix::survey(const Design& source, const double* y, const Penalty& penalty,
@@ -75,6 +83,7 @@ void State::open(const Matrix& matrix, const double* y, double* point) {
 bool State::enter(const Penalty& penalty) {
   const Index n = length(step);
   const double *norms = matrix_->norms.data(), *scales = matrix_->scales.data();
+  looks_collinear = penalty.total && shows_collinearity(*matrix_, correlation, target_squared);
   double forced = 0;
   for_blocks(n, [&](Index first, Index count) {
     const Penalty::Block terms = penalty.from(first);

@@ -112,8 +112,9 @@ class State {
   Reals estimated_residual;
   // What an estimate's squared errors scale with: the largest |r|² since the last pass.
   double estimated_size = 0;
-  bool needs_pass = false;  // the correlations and the certificate are out of date
-  bool stalled = false;     // rounding allows no more progress
+  bool needs_pass = false;       // the correlations and the certificate are out of date
+  bool looks_collinear = false;  // judged only for dense columns under a total
+  bool stalled = false;          // rounding allows no more progress
 
  private:
   const Matrix* matrix_ = nullptr;

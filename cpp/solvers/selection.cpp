@@ -21,7 +21,9 @@ double mean_slope(const Matrix& matrix, const State& state, const double* correl
   double sum = 0, weights = 0;
   for (Index j : members) {
     const Term g = penalty[j];
-    const double x = state.x[j], weight = g.is_free(x) / (matrix.squares[j] + g.l2);
+    const double x = state.x[j];
+    if (!g.is_free(x)) continue;
+    const double weight = 1 / (matrix.squares[j] + g.l2);
     sum += weight * (correlation[j] - g.half_slope(x, x));
     weights += weight;
   }
