@@ -26,6 +26,11 @@ struct Term {
   // Where g is least: the point of the box nearest to 0.
   double rest() const { return clip(0, lower, upper); }
 
+  // Whether g is 0 everywhere.
+  bool is_loose() const {
+    return (l1 == 0) & (l2 == 0) & (lower == -kInfinity) & (upper == kInfinity);
+  }
+
   // Whether g is smooth at x: neither on a bound nor on the kink at 0.
   bool is_free(double x) const { return (x > lower) & (x < upper) & ((x != 0) | (l1 == 0)); }
 
@@ -70,6 +75,11 @@ struct Penalty {
     return {l1, l2, l1_weights.from(j), l2_weights.from(j), lower.from(j), upper.from(j)};
   }
   Term operator[](Index j) const { return from(j)[0]; }
+
+  bool is_uniform() const {
+    return lower.is_uniform() && upper.is_uniform() && l1_weights.is_uniform() &&
+           l2_weights.is_uniform();
+  }
 
   Index count_free(const double* x, Index n) const {
     double free = 0;

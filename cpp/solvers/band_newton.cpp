@@ -1,13 +1,12 @@
 #include "solvers/band_newton.hpp"
 
+#include "solvers/cholesky.hpp"
+
 namespace boxenet {
 namespace {
 
 // On five hard deconvolutions, 2 took up to twice as many steps, and 10 no fewer.
 constexpr int kMostSolves = 4;
-
-// At 1e-12, least squares on a blur that pivoting certifies ended just short of the tolerance.
-constexpr double kLeastDamping = 5e-14;
 
 // A spring this many times stiffer than its column holds a coefficient at its stop, to rounding.
 constexpr double kHold = 1e40;

@@ -5,6 +5,10 @@
 
 namespace boxenet {
 
+// The least share of its diagonal that is added to a Gram matrix, whose columns may be dependent.
+// At 1e-12, least squares on a blur ended just short of the tolerance.
+inline constexpr double kLeastDamping = 5e-14;
+
 class Cholesky {
  public:
   Index size() const { return size_; }

@@ -67,6 +67,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   set_.open(matrix, copies);
   minimiser_.clear();
   skimmer_.clear();
+  projection_.clear();
   wants_dual_ = looking_ahead_ = false;
   renew();
 }
@@ -76,6 +77,7 @@ void Descent::renew() {
   stagnation_ = estimates_ = {};
   best_.reset();
   dual_tries_ = 0;
+  has_begun_ = false;
 }
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
@@ -92,6 +94,9 @@ void Descent::solve(State& state, const Penalty& penalty, const Options& options
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
   if (wants_dual_ && penalty.l2 > 0) return solve_dual(state, penalty, options);
+  if (!std::exchange(has_begun_, true)) projection_.open(penalty, matrix_->design->n);
+  if (projection_.finish(*matrix_, state, penalty, options.tol))
+    return renew_exactly(state, penalty);
   const bool goes_on = watch_progress(state);
   state.stalled = !goes_on && !state.is_estimate();
   if (state.stalled) return best_->restore(state, penalty, options);
@@ -114,12 +119,13 @@ bool Descent::is_near_noise(const State& state) const {
 Progress Descent::minimise(State& state, const Penalty& penalty, const Options& options,
                            Effort effort, const Forecast* forecast) {
   set_.load(state, penalty);
+  set_.sub.spares_loose = projection_.is_pending();
   const double tol = (set_.is_whole() && set_.whole_error() > 0 ? kDoubtedAim : kAim) * options.tol;
   const Goal goal{
       effort,
       tol,
       state.allowed(tol),
-      std::max(1.0, state.certificate.bound / selection_.gain()),
+      std::max(1.0, projection_.bound(state) / selection_.gain()),
       selection_.violators,
       options.max_iter - state.n_iter,
       state.estimated_size,
@@ -155,6 +161,7 @@ Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& pen
   admit(state);
   const auto& columns = dynamic_cast<const PaddedColumns&>(set_.curvature());
   set_.sub.load(*matrix_, state, penalty);
+  set_.sub.spares_loose = projection_.is_pending();
   set_.sub.use(columns);
   return lookahead.run(set_.sub, columns, penalty, points, forecast.direction,
                        kAim * state.allowed(tol), most_sweeps);

@@ -5,6 +5,7 @@
 #include "solvers/dual_newton.hpp"
 #include "solvers/lookahead.hpp"
 #include "solvers/minimiser.hpp"
+#include "solvers/projection.hpp"
 #include "solvers/shortcuts.hpp"
 #include "solvers/skimmer.hpp"
 
@@ -54,8 +55,10 @@ class Descent {
   Minimiser minimiser_;
   Shortcuts shortcuts_;
   Skimmer skimmer_;
+  Projection projection_;
   DualNewton dual_;
-  int dual_tries_ = 0;  // at this penalty
+  bool has_begun_ = false;  // at this penalty
+  int dual_tries_ = 0;      // at this penalty
   bool wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;

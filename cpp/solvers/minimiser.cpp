@@ -14,6 +14,10 @@ constexpr double kLeastShare = 1e-13;
 // Sweeps stop at this share of the noise that the next pass will undo.
 constexpr double kNoiseShare = 0.2;
 
+// On dependent columns that noise has no minimum. Gains this steady, within this many times of it,
+// only follow it.
+constexpr double kDriftRate = 0.9, kDriftNoises = 30;
+
 // Even a rough round goes on until it has cost this share of a pass, which may then be the last.
 constexpr double kRoughPassShare = 0.1;
 
@@ -181,7 +185,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         kNoiseShare * sweep.free * set.noise() * (goal.estimated_size + pace.gained);
     const double enough = std::max(
         {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
-    const bool spent = pace.last <= enough, near = pace.next() * looseness <= allowed;
+    const bool drifts = pace.rate > kDriftRate && pace.last <= kDriftNoises * noise;
+    const bool spent = pace.last <= enough || drifts, near = pace.next() * looseness <= allowed;
     if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
 
     if (near) {

@@ -9,10 +9,9 @@
 namespace boxenet {
 namespace {
 
-// Added to the diagonal, relative to it. With dependent columns a step then runs along their null
-// space until a coefficient stops it, and no case needs to be told apart.
-// It grows if rounding still makes the matrix indefinite.
-constexpr double kLeastDamping = 5e-14, kDampingGrowth = 30;
+// With damping, a step on dependent columns runs along their null space until a coefficient stops
+// it, and no case needs to be told apart. It grows if rounding still makes the matrix indefinite.
+constexpr double kDampingGrowth = 30;
 
 // A Gram matrix from 16-bit columns steers well enough above this relative pivot.
 constexpr double kLeastShortPivot = 1e-4;

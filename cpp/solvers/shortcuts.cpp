@@ -87,11 +87,9 @@ double Shortcuts::apply_step(WorkingSet& set, State& state) {
     const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
     if (step != 0) set.exact().add(slot, -step, state.residual.data());
   }
-  if (state.is_estimate()) {
-    // Coefficients may have moved and left the set since the last pass.
-    const Move rest{state.step.data(), state.residual.data(), nullptr};
-    set.design().advance(&rest, 1);
-  }
+  // Outsiders may have moved too: before they left the set, or in a projection.
+  const Move rest{state.step.data(), state.residual.data(), nullptr};
+  set.design().advance(&rest, 1);
   add_line(state.residual.data(), -1, length(image_), image_.data());
   return norm_of(image_);
 }

@@ -91,6 +91,16 @@ void Subproblem::move_to(const double* next, const double* change) {
   add_line(change, 1, length(image), image.data());
 }
 
+Certificate Subproblem::certificate() {
+  Iterate at = refresh();
+  Reals spared;
+  if (spares_loose) {
+    for (Index i = 0; i < size(); ++i) spared.push_back(term(i).is_loose() ? 0 : latest[i]);
+    at.correlation = spared.data();
+  }
+  return certify(at, penalty, Field(norm.data()));
+}
+
 Iterate Subproblem::refresh() {
   double fall = 0;
   for (Index i = 0; i < size(); ++i) {

@@ -33,7 +33,7 @@ struct Subproblem {
 
   // Fills `latest` with each correlation, and finds the multiplier for them.
   Iterate refresh();
-  Certificate certificate() { return certify(refresh(), penalty, Field(norm.data())); }
+  Certificate certificate();
 
   Indices index;
   Reals x, step, base;  // base is Aᵀr before the step
@@ -46,6 +46,8 @@ struct Subproblem {
   double outside = 0;                               // the penalty of the other coefficients
   // The image is a sum of columns. An extrapolation magnifies its rounding.
   bool is_image_plain = false;
+  bool spares_loose =
+      false;  // the certificate leaves out coefficients with neither penalty nor bound
   double multiplier = 0;
   double least_curvature = 0;  // that the columns resolve, as a share of Σ|a_j|²p_j²
   double shared_square = 0;    // as in Matrix

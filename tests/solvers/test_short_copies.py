@@ -124,3 +124,12 @@ def test_the_copy_hides_no_bad_entry(order, bad):
     A[130, 1202] = bad
     with pytest.raises(ValueError, match="A contains"):
         be.solve(np.asarray(A, order=order), y, l1=0.1 * top)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exact_fit_on_many_columns_takes_few_iterations(seed):
+    """Sweeps on 16-bit columns could follow their rounding along the null space for hundreds."""
+    A, y, _ = regression(300, 1200, 100, seed, correlation=0.3)
+    solution = be.solve(A, y)
+    assert solution.converged and solution.n_iter < 100
+    assert np.linalg.norm(y - A @ solution.x) <= 1e-7 * np.linalg.norm(y)
