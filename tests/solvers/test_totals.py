@@ -88,3 +88,17 @@ def test_a_sparse_path_keeps_its_total():
     for k, x in enumerate(path.x):
         assert abs(x.sum()) <= 1e-13 * abs(x).sum()
         assert gap_under_total(A, y, x, l1[k], 0.5, -np.inf, np.inf, 0) <= path.gap[k] + 1e-11
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_least_squares_on_columns_whose_norms_span_a_million(seed):
+    rng = np.random.default_rng(seed)
+    units = 10 ** rng.uniform(-3, 3, 150)
+    A = rng.standard_normal((150, 150)) * units
+    y = A @ rng.random(150) + rng.standard_normal(150)
+    solution = be.solve(A, y, total=20, max_iter=3000)
+    # A is square, so the misfit is the total's shortfall over |A⁻ᵀ·1|.
+    normal = np.linalg.solve((A / units).T, 1 / units)
+    least = (normal @ y - 20) ** 2 / (normal @ normal)
+    assert solution.converged
+    assert solution.objective == pytest.approx(least, abs=1e-8 * max(least, 1e-6 * y @ y))
