@@ -32,8 +32,8 @@ class Band {
   std::vector<SparseColumn> columns_;
   Indices starts_;
   Reals gram_, factor_;  // the factor's diagonal is inverted
-  Reals along_,
-      response_;  // each uᵀa_j if the columns are centred, and the band's inverse times that
+  // Each uᵀa_j if the columns are centred, and the band's inverse times that.
+  Reals along_, response_;
   double products_ = 0, solve_cost_ = 0;
 };
 

@@ -43,9 +43,10 @@ constexpr Index kSweepsBeforeBand = 24;
 // Newton steps that a band is expected to take, and the fewest sweeps between them.
 constexpr double kBandSteps = 10, kSweepsPerBandStep = 8;
 
-// Sweeps on collinear columns make most coefficients free, and under a total pivoting can undo that
-// only one at a time. It took up to four times as long as pivoting from the start.
-constexpr Index kLargestPivotedTotal = 1500;
+// On collinear columns, or on this few rows, sweeps make most coefficients free, and under a total
+// pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
+// start, which is done on sets up to the second size.
+constexpr Index kFewRowsForTotal = 150, kLargestPivotedTotal = 1500;
 
 // What the sweeps of one round have done, and what that foretells.
 struct Pace {
@@ -88,7 +89,9 @@ bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
   if (!goal.may_use_dual || sweep.free <= 2 * design.m) return false;
   const double step = DualNewton::step_cost(design, sweep.free);
   if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
-  return goal.dual_tries == 0 && spent + ahead > kDualSteps * step && is_like_ridge(sub);
+  // A total can hold the l1 term all but still, so that its size says nothing.
+  return goal.dual_tries == 0 && spent + ahead > kDualSteps * step &&
+         (sub.penalty.total || is_like_ridge(sub));
 }
 
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
@@ -97,7 +100,7 @@ bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
 bool is_overfull(const Subproblem& sub, const Design& design, const Sweep& sweep,
                  const Goal& goal) {
   return sweep.free > 1.3 * design.m && goal.steps > 10 * sub.size() && !goal.direction &&
-         !sub.penalty.total && !is_like_ridge(sub);
+         !is_like_ridge(sub);
 }
 
 void thin_out(Subproblem& sub) {
@@ -127,7 +130,7 @@ Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
   restart(set);
   if (starts_by_pivoting(set, goal)) {
     const Index steps = pivot(set, goal.steps);
-    // Under a total no sweeps come first, so it is here that a wide ridge problem shows.
+    // No sweeps came first, so it is here that a wide ridge problem under a total shows.
     const bool wide = set.sub.penalty.total && set.sub.count_free() > 2 * set.design().m + 50;
     return {steps, 0,
             goal.may_use_dual && goal.dual_tries == 0 && wide && set.design().m <= kLargestGram};
@@ -143,10 +146,9 @@ void Minimiser::restart(WorkingSet& set) {
 
 bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   const Subproblem& sub = set.sub;
-  if (sub.penalty.total &&
-      (set.is_small() ||
-       (goal.is_collinear && (set.is_whole() || sub.size() <= kLargestPivotedTotal))))
-    return true;
+  const bool is_crowded = goal.is_collinear || set.design().m <= kFewRowsForTotal;
+  const bool fits = set.is_whole() || sub.size() <= kLargestPivotedTotal;
+  if (sub.penalty.total && (set.is_small() || (is_crowded && fits))) return true;
   // Sweeps under a total, and banded steps, can stall short of the last digits, which pivoting
   // finds.
   if (goal.is_stuck && (has_used_band_ || sub.penalty.total) && sub.size() <= kLargestGram)
@@ -213,7 +215,10 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (pace.count >= kSweepsBeforeBand) pace.spent += consider_band(set, sweep, pace.spent, ahead);
     if (std::max(ahead, pace.spent) >
         set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
-      if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) thin_out(sub);
+      if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) {
+        thin_out(sub);
+        if (sub.penalty.total) restart(set), sweeper_.balance(sub);
+      }
       sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
     }

@@ -11,7 +11,7 @@ constexpr Index kMostLoose = 200, kColumnsPerLoose = 8;
 }  // namespace
 
 void Projection::open(const Penalty& penalty, Index n) {
-  tries_ = 0;
+  tries_ = rounds_ = 0;
   const Key key{penalty.l1 > 0, penalty.l2 > 0, penalty.l1_weights.from(0)};
   if (std::exchange(key_, key) == key) return;
   loose_.clear();
@@ -25,6 +25,7 @@ void Projection::open(const Penalty& penalty, Index n) {
 
 bool Projection::finish(const Matrix& matrix, State& state, const Penalty& penalty, double tol) {
   bound_ = kInfinity;
+  ++rounds_;
   const bool is_exact =
       state.source == State::Source::kPass || state.source == State::Source::kScreen;
   if (!is_pending() || !is_exact || state.certificate.scale == 1) return false;

@@ -19,7 +19,9 @@ class Projection {
   // Finds them for this penalty.
   void open(const Penalty& penalty, Index n);
   // Whether rounds may leave them out.
-  bool is_pending() const { return !loose_.empty() && tries_ < kMostTries; }
+  bool is_pending() const {
+    return !loose_.empty() && tries_ < kMostTries && rounds_ < kMostRounds;
+  }
   // The state's bound without them, as the last call of finish() found it.
   double bound(const State& state) const { return std::min(bound_, state.certificate.bound); }
   // Takes the step, if only they keep the state from a gap of `tol`. Says whether it did.
@@ -28,6 +30,8 @@ class Projection {
  private:
   // One step does, unless their columns are nearly dependent.
   static constexpr int kMostTries = 3;
+  // If rounding keeps the others from the tolerance, rounds that leave them out would never stall.
+  static constexpr int kMostRounds = 30;
 
   bool factor(const Matrix& matrix);
 
@@ -38,7 +42,7 @@ class Projection {
   Indices loose_;
   Cholesky factor_;
   double bound_ = kInfinity;
-  int tries_ = 0;
+  int tries_ = 0, rounds_ = 0;
 };
 
 }  // namespace boxenet

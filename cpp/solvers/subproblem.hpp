@@ -46,8 +46,8 @@ struct Subproblem {
   double outside = 0;                               // the penalty of the other coefficients
   // The image is a sum of columns. An extrapolation magnifies its rounding.
   bool is_image_plain = false;
-  bool spares_loose =
-      false;  // the certificate leaves out coefficients with neither penalty nor bound
+  // The certificate leaves out coefficients with neither penalty nor bound.
+  bool spares_loose = false;
   double multiplier = 0;
   double least_curvature = 0;  // that the columns resolve, as a share of Σ|a_j|²p_j²
   double shared_square = 0;    // as in Matrix

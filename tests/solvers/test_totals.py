@@ -102,3 +102,15 @@ def test_least_squares_on_columns_whose_norms_span_a_million(seed):
     least = (normal @ y - 20) ** 2 / (normal @ normal)
     assert solution.converged
     assert solution.objective == pytest.approx(least, abs=1e-8 * max(least, 1e-6 * y @ y))
+
+
+@pytest.mark.parametrize("rows", [100, 200])
+@pytest.mark.parametrize("lower", [0, -np.inf])
+def test_a_wide_ridge_under_a_total_is_not_taken_for_a_lasso(rows, lower):
+    """Where x ≥ 0 its l1 term is constant. Pivoting down from all free would take thousands."""
+    rng = np.random.default_rng(0)
+    A, y = rng.standard_normal((rows, 4000)), rng.standard_normal(rows)
+    terms = dict(l1=20, l2=1, lower=lower, upper=np.inf, total=20)
+    solution = be.solve(A, y, **terms)
+    check_total(A, y, solution, **terms)
+    assert solution.n_iter < 800
