@@ -1,6 +1,5 @@
 #include "solvers/pivoting.hpp"
 
-#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -16,6 +15,10 @@ constexpr double kDampingGrowth = 30;
 // Under a total, every column is damped as if it had this share of the largest |a_j|². Of 4000
 // problems whose norms spanned 1e6, none then failed, against 2 at 1e-6 and 10 at 1.
 constexpr double kLeastShare = 1e-9;
+
+// A direction that is this many times smaller than its two parts is found again from the shifted
+// slopes. On dependent columns it could point the wrong way, and pivoting would cycle.
+constexpr double kMostCancellation = 1e8;
 
 // A Gram matrix from 16-bit columns steers well enough above this relative pivot.
 constexpr double kLeastShortPivot = 1e-4;
@@ -190,6 +193,16 @@ bool Pivoter::is_settled(const Subproblem& sub, double noise) const {
   return true;
 }
 
+// scratch_ is the direction's response to a unit slope. Returns how much of the direction it took
+// off.
+double Pivoter::shift_multiplier(Subproblem& sub) {
+  const double shift = entries(direction_).sum() / entries(scratch_).sum();
+  sub.multiplier += shift;
+  for (double& slope : slopes_) slope -= shift;
+  add_line(scratch_.data(), -shift, length(direction_), direction_.data());
+  return std::abs(shift) * entries(scratch_).abs().sum();
+}
+
 void Pivoter::newton_direction(Subproblem& sub) {
   const Index size = length(members_);
   direction_ = slopes_;
@@ -197,17 +210,16 @@ void Pivoter::newton_direction(Subproblem& sub) {
   if (!sub.penalty.total || size == 0) return;
 
   // Shift the multiplier until the step sums to 0, then spread what rounding left.
-  const auto sum = [](const Reals& v) { return std::accumulate(v.begin(), v.end(), 0.0); };
   scratch_.assign(size, 1);
   factor_.solve(scratch_.data());
-  const double shift = sum(direction_) / sum(scratch_);
-  sub.multiplier += shift;
-  for (Index k = 0; k < size; ++k) {
-    direction_[k] -= shift * scratch_[k];
-    slopes_[k] -= shift;
-    scratch_[k] = sub.inverse[members_[k].slot];
+  if (shift_multiplier(sub) > kMostCancellation * entries(direction_).abs().sum()) {
+    direction_ = slopes_;
+    factor_.solve(direction_.data());
+    shift_multiplier(sub);
   }
-  add_line(scratch_.data(), -sum(direction_) / sum(scratch_), size, direction_.data());
+  for (Index k = 0; k < size; ++k) scratch_[k] = sub.inverse[members_[k].slot];
+  add_line(scratch_.data(), -entries(direction_).sum() / entries(scratch_).sum(), size,
+           direction_.data());
   if (size == 1) direction_[0] = 0;
 }
 

@@ -36,6 +36,7 @@ class Pivoter {
   void remove(Index position);
   void apply_pending(Subproblem& sub);
   void read_slopes(const Subproblem& sub);
+  double shift_multiplier(Subproblem& sub);
   void newton_direction(Subproblem& sub);
   bool descend(Subproblem& sub);
   double step_length(const Subproblem& sub);

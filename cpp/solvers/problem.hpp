@@ -130,7 +130,9 @@ class Stagnation {
   static constexpr int kHopeless = 6;  // rounding has won
 
   int watch(const Certificate& now) {
-    rounds_ = now.objective < objective_ * (1 - 1e-13) || now.gap < 0.7 * gap_ ? 0 : rounds_ + 1;
+    // Far below the gap's floor, the objective can go on falling for ever to no purpose.
+    const double unit = std::max(now.objective, now.bound / now.gap);
+    rounds_ = now.objective < objective_ - 1e-13 * unit || now.gap < 0.7 * gap_ ? 0 : rounds_ + 1;
     objective_ = std::min(objective_, now.objective);
     gap_ = std::min(gap_, now.gap);
     return rounds_;

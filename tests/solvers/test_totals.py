@@ -114,3 +114,14 @@ def test_a_wide_ridge_under_a_total_is_not_taken_for_a_lasso(rows, lower):
     solution = be.solve(A, y, **terms)
     check_total(A, y, solution, **terms)
     assert solution.n_iter < 800
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rank_one_columns_of_any_length_do_not_cycle(seed):
+    rng = np.random.default_rng(seed)
+    loadings = rng.standard_normal(300) * np.where(rng.random(300) < 0.1, 1e-4, 1)
+    A = np.outer(rng.standard_normal(60), loadings)
+    y = A @ (rng.random(300) < 0.2) + 0.01 * rng.standard_normal(60)
+    weights = rng.choice([0, 1, 2.5], 300)
+    problem = Problem(A, y, dict(l1=50, l1_weights=weights, lower=0, upper=1, total=120.3))
+    problem.check(be.solve(A, y, max_iter=3000, **problem.keywords))
