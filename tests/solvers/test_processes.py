@@ -36,7 +36,7 @@ def jobs():
         "rows": lambda **k: be.solve(A, y, l1=0.02 * top, **k),
         "columns": lambda **k: be.solve(np.asfortranarray(A), y, l1=0.02 * top, **k),
         "tall": lambda **k: be.solve(tall, tall_y, l1=0.002 * tall_top, **k),
-        "sparse": lambda **k: be.solve(sparse, y, l1=0.2 * top, **k),
+        "sparse": lambda **k: be.solve(sp.vstack([sparse] * 2), np.tile(y, 2), l1=0.4 * top, **k),
         "admm": lambda **k: be.solve(A, y, l1=0.2 * top, method="admm", **k),
         "path": lambda **k: be.path(A, y, points=10, ratio=0.2, **k),
         "sides": lambda **k: be.solve(A[:, :200], Y, lower=0, **k),
