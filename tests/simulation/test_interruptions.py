@@ -90,6 +90,27 @@ def test_ctrl_c_stops_in_the_middle_of_a_trial(tmp_path, n_jobs):
         assert "KeyboardInterrupt" in stop_when_saved(child, path, signal.SIGINT)
 
 
+def test_ctrl_c_while_a_future_is_locked_does_not_hang(tmp_path):
+    code = """
+import threading
+enter = threading.Condition.__enter__
+
+def interrupted(condition):
+    enter(condition)
+    if sys._getframe(1).f_code.co_name == "done":
+        threading.Condition.__enter__ = enter
+        signal.raise_signal(signal.SIGINT)
+
+threading.Condition.__enter__ = interrupted
+simulate(model, l1=0.02, n=80_000, n_jobs=2)
+"""
+    with start(code, tmp_path / "c") as child:
+        try:
+            assert "KeyboardInterrupt" in child.communicate(timeout=30)[0]
+        finally:
+            child.kill()
+
+
 def test_a_full_disk_loses_nothing_that_was_saved(tmp_path):
     path = tmp_path / "c"
     code = """

@@ -1,9 +1,12 @@
 """Handing batches to threads or to the caller's executor, and collecting what comes back."""
 
 import math
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from threading import Event
+from contextlib import contextmanager
+from threading import Event, current_thread, main_thread
+from types import FrameType
 
 import numpy as np
 
@@ -28,8 +31,8 @@ _CAUTION = 8
 # The points of one trial share a draw if they are in one batch. A user's function draws slowly.
 _SHARED_DRAWS = 16
 
-# Ctrl-C does not wake a waiting thread on every system.
-_WAKE_SECONDS = 0.2
+# The longest that a wait holds Ctrl-C back.
+_WAKE_SECONDS = 0.1
 
 
 class _Backlog:
@@ -104,7 +107,11 @@ def _drain(backlog: _Backlog, threads: int) -> None:
             stop.set()
             pool.shutdown(cancel_futures=True)
 
-        _pump(backlog, lambda batch: pool.submit(run_batch, batch, stop), 2 * threads, halt)
+        def submit(batch: Batch) -> Future[Harvest]:
+            with _ctrl_c_deferred():
+                return pool.submit(run_batch, batch, stop)
+
+        _pump(backlog, submit, 2 * threads, halt)
 
 
 def _pump(
@@ -120,8 +127,10 @@ def _pump(
             while backlog and len(running) < window:
                 part, batch = backlog.take()
                 running[submit(batch)] = part
-            wait(running, _WAKE_SECONDS, FIRST_COMPLETED)
-            for future in [f for f in running if f.done()]:
+            with _ctrl_c_deferred():
+                wait(running, _WAKE_SECONDS, FIRST_COMPLETED)
+                finished = [future for future in running if future.done()]
+            for future in finished:
                 backlog.deliver(running.pop(future), future.result())
     finally:
         halt()
@@ -130,6 +139,23 @@ def _pump(
         for future, part in running.items():
             if future.done() and not future.cancelled() and future.exception() is None:
                 backlog.deliver(part, future.result()._replace(error=None))
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Raised inside `concurrent.futures`, it can leave a lock held that a worker then waits on."""
+    handler = signal.getsignal(signal.SIGINT)
+    if current_thread() is not main_thread() or not callable(handler):
+        yield
+        return
+    frames: list[FrameType | None] = []
+    signal.signal(signal.SIGINT, lambda _, frame: frames.append(frame))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if frames:
+            handler(signal.SIGINT, frames[0])
 
 
 def _cell_seconds(plan: Plan) -> float:
