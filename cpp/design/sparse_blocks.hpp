@@ -16,7 +16,8 @@ class BlockedColumns final : public SparseColumns {
 
   static Index count_blocks(const SparseColumn& a) {
     Index count = 0;
-    for (Index k = 0; k < a.count; k = end_of_block(a, k)) ++count;
+    for (Index k = 0; k < a.count; k = is_full_block(a, k) ? k + kHeight : end_of_block(a, k))
+      ++count;
     return count;
   }
 
@@ -29,7 +30,7 @@ class BlockedColumns final : public SparseColumns {
     const std::int32_t* tops = tops_.data();
     for (Index k = first; k < last; ++k)
       Block::Map(image + origin + tops[k]) += amount * Block::Map(blocks + kHeight * k);
-    if (centred_) image[m_] += amount * held_[slot].along;
+    add_centring(held_[slot], amount, image);
   }
 
   EIGEN_ALWAYS_INLINE double read(Index slot, const double* image) const override {
@@ -41,8 +42,7 @@ class BlockedColumns final : public SparseColumns {
       lanes::prefetch(blocks, kHeight * (k + kBlocksAhead));
       sum += Block::Map(blocks + kHeight * k) * Block::Map(image + origin + tops[k]);
     }
-    const double plain = sum.sum();
-    return centred_ ? plain - held_[slot].along * image[m_] : plain;
+    return centred(sum.sum(), held_[slot], image);
   }
 
   // A column would wait for what its neighbour has just stored, so distant stretches take turns.
@@ -95,7 +95,6 @@ class BlockedColumns final : public SparseColumns {
 
   // A block starts at entry k's row, and takes the following entries while they lie within it.
   static Index end_of_block(const SparseColumn& a, Index k) {
-    if (is_full_block(a, k)) return k + kHeight;
     const std::int32_t top = a.rows[k];
     while (k < a.count && a.rows[k] >= top && a.rows[k] - top < kHeight) ++k;
     return k;

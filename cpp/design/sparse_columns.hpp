@@ -64,12 +64,17 @@ class SparseColumns : public Columns {
   template <bool kWhole>
   EIGEN_ALWAYS_INLINE void add_column(const SparseColumn& a, double amount, double* image) const {
     a.add<kWhole>(amount, image);
-    if (centred_) image[m_] += amount * a.along;
+    add_centring(a, amount, image);
   }
   template <bool kWhole>
   EIGEN_ALWAYS_INLINE double read_column(Index slot, Index soon, const double* image) const {
     const SparseColumn& a = held_[slot];
-    const double plain = a.dot<kWhole>(image, held_[soon]);
+    return centred(a.dot<kWhole>(image, held_[soon]), a, image);
+  }
+  void add_centring(const SparseColumn& a, double amount, double* image) const {
+    if (centred_) image[m_] += amount * a.along;
+  }
+  double centred(double plain, const SparseColumn& a, const double* image) const {
     return centred_ ? plain - a.along * image[m_] : plain;
   }
 

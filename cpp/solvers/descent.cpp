@@ -77,7 +77,7 @@ void Descent::renew() {
   stagnation_ = estimates_ = {};
   best_.reset();
   dual_tries_ = 0;
-  has_begun_ = false;
+  projection_.renew();
 }
 
 void Descent::solve(State& state, const Penalty& penalty, const Options& options,
@@ -94,7 +94,7 @@ void Descent::solve(State& state, const Penalty& penalty, const Options& options
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
   if (wants_dual_ && penalty.l2 > 0) return solve_dual(state, penalty, options);
-  if (!std::exchange(has_begun_, true)) projection_.open(penalty, matrix_->design->n);
+
   if (projection_.finish(*matrix_, state, penalty, options.tol))
     return renew_exactly(state, penalty);
   const bool goes_on = watch_progress(state);
@@ -132,7 +132,7 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       penalty.l2 > 0,
       dual_tries_,
       std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
-      state.looks_collinear,
+      state.pivots_first,
       stagnation_.rounds() > 0,
       forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
@@ -177,11 +177,9 @@ void Descent::spare_pass(State& state, const Penalty& penalty, const Options& op
   if (is_early && set_.can_estimate()) {
     shortcuts_.estimate(set_, state);
     state.multiplier = set_.sub.multiplier;
-  } else if (penalty.total) {
-    state.needs_pass |= state.is_estimate();
-  } else if (set_.can_skim() && stagnation_.rounds() == 0) {
+  } else if (set_.can_skim(penalty) && stagnation_.rounds() == 0) {
     skimmer_.skim(set_, state, penalty, progress.has_latest, effort == Effort::kRough);
-  } else if (!(set_.is_whole() && shortcuts_.infer(set_, state, penalty, options.tol))) {
+  } else if (!(set_.can_infer(penalty) && shortcuts_.infer(set_, state, penalty, options.tol))) {
     renew_exactly(state, penalty);
   }
 }
@@ -196,7 +194,7 @@ void Descent::admit(State& state) {
 
 void Descent::renew_exactly(State& state, const Penalty& penalty) {
   state.needs_pass = true;
-  if (!penalty.total && set_.can_screen(state)) shortcuts_.screen(set_, state, penalty);
+  if (set_.can_screen(state, penalty)) shortcuts_.screen(set_, state, penalty);
 }
 
 // Along a path it stays in use while it succeeds.
@@ -237,7 +235,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   selection_.choose(most);
   // A set that doubles must earn its Gram matrix again.
   const Index size = kept + length(selection_.entering);
-  const bool pivots = minimiser_.is_pivoting() || state.looks_collinear;
+  const bool pivots = minimiser_.is_pivoting() || state.pivots_first;
   if (!pivots && set_.has_gram() &&
       (set_.gram_saving() < 0 || (size > 2 * kept && !set_.is_gram_cheap(size))))
     set_.drop_gram();

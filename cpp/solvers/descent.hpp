@@ -57,8 +57,8 @@ class Descent {
   Skimmer skimmer_;
   Projection projection_;
   DualNewton dual_;
-  bool has_begun_ = false;  // at this penalty
-  int dual_tries_ = 0;      // at this penalty
+
+  int dual_tries_ = 0;  // at this penalty
   bool wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;

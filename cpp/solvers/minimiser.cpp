@@ -43,10 +43,8 @@ constexpr Index kSweepsBeforeBand = 24;
 // Newton steps that a band is expected to take, and the fewest sweeps between them.
 constexpr double kBandSteps = 10, kSweepsPerBandStep = 8;
 
-// On collinear columns, or on this few rows, sweeps make most coefficients free, and under a total
-// pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
-// start, which is done on sets up to the second size.
-constexpr Index kFewRowsForTotal = 150, kLargestPivotedTotal = 1500;
+// A problem that is to start by pivoting does so on sets up to this size.
+constexpr Index kLargestPivotedTotal = 1500;
 
 // What the sweeps of one round have done, and what that foretells.
 struct Pace {
@@ -146,9 +144,9 @@ void Minimiser::restart(WorkingSet& set) {
 
 bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   const Subproblem& sub = set.sub;
-  const bool is_crowded = goal.is_collinear || set.design().m <= kFewRowsForTotal;
+
   const bool fits = set.is_whole() || sub.size() <= kLargestPivotedTotal;
-  if (sub.penalty.total && (set.is_small() || (is_crowded && fits))) return true;
+  if ((sub.penalty.total && set.is_small()) || (goal.pivots_first && fits)) return true;
   // Sweeps under a total, and banded steps, can stall short of the last digits, which pivoting
   // finds.
   if (goal.is_stuck && (has_used_band_ || sub.penalty.total) && sub.size() <= kLargestGram)

@@ -26,7 +26,7 @@ struct Goal {
 
   double outgrown;  // a gain beyond which the set was chosen from too far away
 
-  bool is_collinear;
+  bool pivots_first;        // as in State
   bool is_stuck;            // the last round made no progress
   const double* direction;  // in which x is expected to move, or null
 };

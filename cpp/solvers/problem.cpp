@@ -17,6 +17,11 @@ constexpr double kMostShrinkage = 64;
 // Rounding in a Gram matrix must be this many times too small to sway the gap.
 constexpr double kInferenceMargin = 100;
 
+// On collinear columns, or on this few rows, sweeps make most coefficients free, and under a total
+// pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
+// start.
+constexpr Index kFewRowsForTotal = 150;
+
 void check_range(const char* name, double square, bool is_zero) {
   if (is_zero || (square >= kLeastSquare && square <= kMostSquare)) return;
   throw std::range_error(name);
@@ -26,8 +31,8 @@ void check_range(const char* name, double square, bool is_zero) {
 // nothing, and counts as collinear.
 bool shows_collinearity(const Matrix& matrix, const Reals& correlation, double target_squared) {
   const Design& design = *matrix.design;
-  const double explained = (entries(correlation) * entries(matrix.scales)).square().sum();
-  return design.is_dense() && explained >= 2 * (1 + 1.0 * design.n / design.m) * target_squared;
+  return design.is_dense() && (entries(correlation) * entries(matrix.scales)).square().sum() >=
+                                  2 * (1 + 1.0 * design.n / design.m) * target_squared;
 }
 
 }  // namespace
@@ -83,7 +88,8 @@ void State::open(const Matrix& matrix, const double* y, double* point) {
 bool State::enter(const Penalty& penalty) {
   const Index n = length(step);
   const double *norms = matrix_->norms.data(), *scales = matrix_->scales.data();
-  looks_collinear = penalty.total && shows_collinearity(*matrix_, correlation, target_squared);
+  pivots_first = penalty.total && (matrix_->design->m <= kFewRowsForTotal ||
+                                   shows_collinearity(*matrix_, correlation, target_squared));
   double forced = 0;
   for_blocks(n, [&](Index first, Index count) {
     const Penalty::Block terms = penalty.from(first);
@@ -122,7 +128,8 @@ void State::start(Matrix& matrix, const Design& design, const double* y, double*
   matrix.design = &design;
   open(matrix, y, point);
   matrix.survey(design, y, penalty, shadow_share, correlation.data());
-  enter(penalty) ? advance(penalty) : settle(penalty);
+  if (enter(penalty)) return advance(penalty);
+  settle(penalty);
 }
 
 // |y| + Σ|a_j||x_j|, which rounding errors in the residual scale with.
@@ -131,12 +138,11 @@ double State::size() const {
          (entries(matrix_->norms) * entries(x, length(step)).abs()).sum();
 }
 
-bool State::needs_fresh_residual(double size) const { return peak_ > kMostShrinkage * size; }
-
-void State::settle(const Penalty& penalty) {
+bool State::settle(const Penalty& penalty) {
   const Design& design = *matrix_->design;
   const double now = size();
-  if (needs_fresh_residual(now)) {
+  const bool is_fresh = peak_ > kMostShrinkage * now;
+  if (is_fresh) {
     residual.assign(y_, y_ + design.m);
     const Move afresh{x, residual.data(), correlation.data()};
     design.advance(&afresh, 1);
@@ -149,6 +155,7 @@ void State::settle(const Penalty& penalty) {
   estimated_size = 0;
   residual_squared = dot(residual.data(), residual.data(), design.m);
   recertify(penalty);
+  return is_fresh;
 }
 
 void State::correlate() {
@@ -180,9 +187,7 @@ void State::mark_doubtful(const Penalty& penalty, double error, const Indices& m
 }
 
 void State::settle_screened(const Penalty& penalty, const Indices& members) {
-  const bool is_fresh = needs_fresh_residual(size());
-  settle(penalty);
-  if (is_fresh) return;
+  if (settle(penalty)) return;
   source = Source::kScreen;
   // The proof is for the residual itself. A fraction of it may let an outsider leave its bound.
   const Index n = length(step);

@@ -59,7 +59,8 @@ class State {
              const Penalty& penalty, double shadow_share);
   // Makes x meet the total, and gives the pass that applies `step`. Call settle() after it.
   Move move(const Penalty& penalty);
-  void settle(const Penalty& penalty);
+  // Says whether rounding made it compute the residual and all correlations afresh.
+  bool settle(const Penalty& penalty);
   void advance(const Penalty& penalty);
   // Renews correlations from the residual as it is.
   void correlate();
@@ -112,15 +113,15 @@ class State {
   Reals estimated_residual;
   // What an estimate's squared errors scale with: the largest |r|² since the last pass.
   double estimated_size = 0;
-  bool needs_pass = false;       // the correlations and the certificate are out of date
-  bool looks_collinear = false;  // judged only for dense columns under a total
-  bool stalled = false;          // rounding allows no more progress
+  bool needs_pass = false;    // the correlations and the certificate are out of date
+  bool pivots_first = false;  // a total, on columns that do not suit sweeps
+  bool stalled = false;       // rounding allows no more progress
 
  private:
   const Matrix* matrix_ = nullptr;
   const double* y_ = nullptr;
   double size() const;
-  bool needs_fresh_residual(double size) const;
+
   double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
 };
 

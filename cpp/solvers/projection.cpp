@@ -10,8 +10,7 @@ constexpr Index kMostLoose = 200, kColumnsPerLoose = 8;
 
 }  // namespace
 
-void Projection::open(const Penalty& penalty, Index n) {
-  tries_ = rounds_ = 0;
+void Projection::find(const Penalty& penalty, Index n) {
   const Key key{penalty.l1 > 0, penalty.l2 > 0, penalty.l1_weights.from(0)};
   if (std::exchange(key_, key) == key) return;
   loose_.clear();
@@ -24,6 +23,7 @@ void Projection::open(const Penalty& penalty, Index n) {
 }
 
 bool Projection::finish(const Matrix& matrix, State& state, const Penalty& penalty, double tol) {
+  find(penalty, matrix.design->n);
   bound_ = kInfinity;
   ++rounds_;
   const bool is_exact =

@@ -15,9 +15,9 @@ namespace boxenet {
 class Projection {
  public:
   // For a new matrix.
-  void clear() { key_ = {}; }
-  // Finds them for this penalty.
-  void open(const Penalty& penalty, Index n);
+  void clear() { key_.reset(); }
+  // For a new penalty.
+  void renew() { tries_ = rounds_ = 0; }
   // Whether rounds may leave them out.
   bool is_pending() const {
     return !loose_.empty() && tries_ < kMostTries && rounds_ < kMostRounds;
@@ -33,12 +33,13 @@ class Projection {
   // If rounding keeps the others from the tolerance, rounds that leave them out would never stall.
   static constexpr int kMostRounds = 30;
 
+  void find(const Penalty& penalty, Index n);
   bool factor(const Matrix& matrix);
 
   // All that can change, along a path, which coefficients they are.
   using Key = std::tuple<bool, bool, const double*>;
 
-  Key key_;
+  std::optional<Key> key_;
   Indices loose_;
   Cholesky factor_;
   double bound_ = kInfinity;

@@ -56,11 +56,15 @@ void Shortcuts::estimate(WorkingSet& set, State& state) {
 void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   const Shadow& shadow = *set.matrix().shadow;
   double *residual = state.residual.data(), *correlation = state.correlation.data();
-  error_ += apply_step(set, state);
+  // The rough correlations are those of q, up to the error so far.
+  Reals& q = state.estimated_residual;
   if (state.is_estimate()) {
-    const Reals& q = state.estimated_residual;
-    error_ = shadow.error() * norm_of(q) + (entries(state.residual) - entries(q)).matrix().norm();
+    error_ = shadow.error() * norm_of(q);
+  } else {
+    q = state.residual;
   }
+  apply_step(set, state);
+  error_ += (entries(state.residual) - entries(q)).matrix().norm();
   const bool has_rough = state.is_estimate() || state.source == State::Source::kScreen;
   const double fresh_error = shadow.error() * norm_of(state.residual);
   if (!has_rough || error_ > kMostStaleness * fresh_error) {
@@ -79,10 +83,10 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   state.settle_screened(penalty, set.sub.index);
 }
 
-// Moves the state's step into its residual, and returns how far that went.
-double Shortcuts::apply_step(WorkingSet& set, State& state) {
+// Moves the state's step into its residual.
+void Shortcuts::apply_step(WorkingSet& set, State& state) {
   set.hold_exactly(state);
-  image_ = state.residual;
+
   for (Index slot = 0; slot < set.sub.size(); ++slot) {
     const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
     if (step != 0) set.exact().add(slot, -step, state.residual.data());
@@ -90,8 +94,6 @@ double Shortcuts::apply_step(WorkingSet& set, State& state) {
   // Outsiders may have moved too: before they left the set, or in a projection.
   const Move rest{state.step.data(), state.residual.data(), nullptr};
   set.design().advance(&rest, 1);
-  add_line(state.residual.data(), -1, length(image_), image_.data());
-  return norm_of(image_);
 }
 
 }  // namespace boxenet

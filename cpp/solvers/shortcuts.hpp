@@ -8,7 +8,7 @@ namespace boxenet {
 class Shortcuts {
  public:
   // From the Gram matrix of a whole set, with a bound on its error. Returns false if a pass is
-  // needed after all, as that error could sway a gap of `tol`.
+  // needed after all, as that error could sway a gap of `tol`. Needs set.can_infer().
   bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
 
   // From the shadow. It is quick, and certifies nothing. Needs set.can_estimate().
@@ -19,7 +19,7 @@ class Shortcuts {
   void screen(WorkingSet& set, State& state, const Penalty& penalty);
 
  private:
-  double apply_step(WorkingSet& set, State& state);
+  static void apply_step(WorkingSet& set, State& state);
 
   Reals image_, marks_;
   // Since the last screen: a bound on the error in each a_jᵀr outside the set, over |a_j|.

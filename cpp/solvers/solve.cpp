@@ -50,7 +50,11 @@ class Group {
     design.advance(moves_.data(), batch.count);
     for (Index k = 0; k < batch.count; ++k) {
       descents_[k].open(matrix);
-      states_[k].enter(penalty) ? moving_.push_back(k) : states_[k].settle(penalty);
+      if (states_[k].enter(penalty)) {
+        moving_.push_back(k);
+      } else {
+        states_[k].settle(penalty);
+      }
     }
     advance(design, penalty);
     if (gram) {

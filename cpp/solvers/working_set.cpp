@@ -168,8 +168,8 @@ const Curvature& WorkingSet::curvature() const {
   return *columns_;
 }
 
-bool WorkingSet::can_screen(const State& state) const {
-  if (!matrix_->shadow || whole_) return false;
+bool WorkingSet::can_screen(const State& state, const Penalty& penalty) const {
+  if (penalty.total || !matrix_->shadow || whole_) return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
   return kColumnsPerCopied * state.count_nonzero(sub.index) < design().n;
 }

@@ -45,10 +45,13 @@ class WorkingSet {
   const Curvature& curvature() const;
 
   bool can_estimate() const { return matrix_->shadow && !whole_ && !has_exact(); }
-  // Whether exact copies of the columns in use, and the shadow, are cheaper to read than the
-  // design.
-  bool can_screen(const State& state) const;
-  bool can_skim() const { return design().suits_skimming() && !whole_ && sub.size() > 0; }
+  // The next three spare a pass, and do not provide for a total's multiplier. A screen needs exact
+  // copies of the columns in use, and the shadow, to be cheaper to read than the design.
+  bool can_screen(const State& state, const Penalty& penalty) const;
+  bool can_skim(const Penalty& penalty) const {
+    return !penalty.total && design().suits_skimming() && !whole_ && sub.size() > 0;
+  }
+  bool can_infer(const Penalty& penalty) const { return !penalty.total && whole_; }
   // How far the columns that a whole Gram matrix stands for are from the design's, relative to
   // their norms. It is infinite if that is not known.
   double whole_error() const { return whole_error_; }
