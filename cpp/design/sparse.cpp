@@ -24,7 +24,7 @@ constexpr Index kLongColumn = 64;
 constexpr double kMostAlong = 3;
 
 // Blocks pay once they hold more entries than this. A sample of the columns shows if they do.
-constexpr Index kLeastPerBlock = 3, kSampledColumns = 61;
+constexpr Index kLeastPerBlock = 3;
 
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
 // ended exactly were mispredicted so often that columns of 3 to 20 entries took 1.2 to 2 times as
@@ -58,12 +58,16 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
                            const std::int64_t* starts, Index m, Index n, const double* direction,
                            int threads)
     : Design(m, n, threads), values_(values), rows_(rows), starts_(starts), direction_(direction) {
-  if (!direction) return;
+  if (direction) centre();
+  trains_.find(*this);
+}
+
+void SparseDesign::centre() {
   std::vector<double> along(n), zeros;
   parallel_.resize(n);
   for (Index j = 0; j < n; ++j) {
     SparseColumn a = column(j);
-    a.along = a.dot(direction);
+    a.along = a.dot(direction_);
     const double rounding = 4 * kEpsilon * std::sqrt(a.count) * std::abs(a.along);
     const double norm = std::isfinite(rounding) ? std::sqrt(centred_square(a, zeros)) : kInfinity;
     parallel_[j] = norm < rounding;
@@ -117,6 +121,21 @@ EIGEN_ALWAYS_INLINE double SparseDesign::read(Index j, const double* v, double a
 
 bool SparseDesign::has_room(Index j) const { return starts_[j + 1] <= starts_[n] - kRun; }
 
+// a_jᵀv for each column from `first` up to `last`, which lie in one train.
+void SparseDesign::read_train(Index first, Index last, const double* v, double along,
+                              double* products) const {
+  Trains::correlate(column(first), last - first, v, products + first);
+  if (direction_) add_line(&along_[first], -along, last - first, products + first);
+}
+
+// Each |a_j|², likewise. Only centring can make them differ.
+void SparseDesign::measure_train(Index first, Index last, double* squares,
+                                 std::vector<double>& zeros) const {
+  for (Index j = first; j < last; ++j) {
+    squares[j] = j > first && !direction_ ? squares[first] : centred_square(column(j), zeros);
+  }
+}
+
 // With kSquares, it also finds each |a_j|².
 template <bool kSquares>
 void SparseDesign::correlate(const double* residual, double* correlation, double* squares) const {
@@ -125,11 +144,19 @@ void SparseDesign::correlate(const double* residual, double* correlation, double
   std::vector<std::vector<double>> zeros(std::min<Index>(threads, parts));
   parallel_for(parts, threads, [&](Index part, int worker) {
     const Index first = n * part / parts, last = n * (part + 1) / parts;
-    const bool is_plain = kSquares && !direction_ && is_ordered(first, last);
-    for (Index j = first; j < last; ++j) {
+    const bool is_plain = kSquares && !direction_ && trains_.is_empty() && is_ordered(first, last);
+    for (Index j = first; j < last;) {
+      const Index end = std::min(trains_.end(j), last);
+      if (end - j >= Trains::kShortest) {
+        read_train(j, end, residual, along, correlation);
+        if (kSquares) measure_train(j, end, squares, zeros[worker]);
+        j = end;
+        continue;
+      }
       correlation[j] = read<kSquares>(j, residual, along, kAhead, kSquares ? squares + j : nullptr);
       if (kSquares && !(is_plain && has_room(j)))
         squares[j] = centred_square(column(j), zeros[worker]);
+      ++j;
     }
   });
 }
@@ -151,19 +178,35 @@ void SparseDesign::survey(const Survey& survey) const {
   correlate<true>(survey.y, survey.correlation, survey.squares);
 }
 
+// v -= A·step, without centring.
+void SparseDesign::subtract(const double* step, double* v) const {
+  if (!trains_.is_empty() &&
+      trains_.product_cost() < gather_cost(n - std::count(step, step + n, 0.0))) {
+    for (Index j = 0; j < n;) {
+      const Index count = trains_.end(j) - j;
+      if (count >= Trains::kShortest) {
+        Trains::subtract(column(j), count, step + j, v);
+        j += count;
+      } else {
+        column(j).add(-step[j], v);
+        ++j;
+      }
+    }
+    return;
+  }
+  const Indices moved = support(step, n);
+  const Index lead = fetching_lead(1.0 * starts_[n] / n);
+  for (Index k = 0; k < length(moved); ++k) {
+    const Index j = moved[k];
+    column(j).add(-step[j], v, column(moved[std::min(k + lead, length(moved) - 1)]));
+  }
+}
+
 void SparseDesign::advance(const Move* moves, Index count) const {
   for (const Move* move = moves; move < moves + count; ++move) {
-    double along = 0;
-    const Indices moved = support(move->step, n);
-    const Index lead = fetching_lead(1.0 * starts_[n] / n);
-    for (Index k = 0; k < length(moved); ++k) {
-      const Index j = moved[k];
-      const SparseColumn a = column(j);
-      a.add(-move->step[j], move->residual, column(moved[std::min(k + lead, length(moved) - 1)]));
-      along += move->step[j] * a.along;
-    }
-    add_direction(along, move->residual);
-    if (move->wanted) {
+    if (move->step) subtract(move->step, move->residual);
+    if (move->step && direction_) add_direction(dot(along_.data(), move->step, n), move->residual);
+    if (move->wanted && trains_.is_empty()) {
       correlate(*move->wanted, move->residual, move->correlation);
     } else if (move->correlation) {
       correlate<false>(move->residual, move->correlation, nullptr);
@@ -178,7 +221,7 @@ std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
 std::unique_ptr<Columns> SparseDesign::special_columns() const {
   // Both most columns and most entries must gain, or one full column would decide for all.
   Index votes = 0, saved = 0;
-  for (Index j = 0; j < n; j += n / kSampledColumns + 1) {
+  for (Index j = 0; j < n; j += sampling_stride(n)) {
     const SparseColumn a = column(j);
     const Index gain = a.count - kLeastPerBlock * BlockedColumns::count_blocks(a);
     if (a.count > 0) votes += gain > 0 ? 1 : -1;

@@ -2,8 +2,6 @@
 // of eight rows, so that one index and one vector operation serve eight entries.
 #pragma once
 
-#include <cstring>
-
 #include "design/sparse_columns.hpp"
 
 namespace boxenet {
@@ -60,14 +58,19 @@ class BlockedColumns final : public SparseColumns {
     if (first == 0) tops_.clear();
     SparseColumns::append(columns, all_norms);
 
-    for (Index slot = first; slot < length(held_); ++slot) {
-      held_[after(slot)].fetch();
-      const SparseColumn& a = held_[slot];
-      if (slot > 0 && is_shift(a, held_[slot - 1])) {
+    // Most columns of a convolution are one column, moved. They share its blocks, which then stay
+    // in the cache.
+    for (Index k = 0, last = -1; k < length(columns); ++k) {
+      const Index j = columns[k], head = design_.trains().head(j), slot = first + k;
+      if (design_.trains().is_empty()) held_[after(slot)].fetch();
+      const SparseColumn a = design_.column(head);
+      if ((head == last && a.count > 0) || (k > 0 && a.is_shift_of(design_.column(last)))) {
         spans_.push_back({spans_.back().first, spans_.back().last, a.rows[0]});
       } else {
         copy(a);
       }
+      spans_.back().origin += j - head;
+      last = head;
     }
   }
 
@@ -98,16 +101,6 @@ class BlockedColumns final : public SparseColumns {
     const std::int32_t top = a.rows[k];
     while (k < a.count && a.rows[k] >= top && a.rows[k] - top < kHeight) ++k;
     return k;
-  }
-
-  // Most columns of a convolution are one column, moved. They share its blocks, which then stay in
-  // the cache.
-  static bool is_shift(const SparseColumn& a, const SparseColumn& b) {
-    if (a.count != b.count || a.count == 0 || a.values[0] != b.values[0]) return false;
-    const std::int32_t shift = a.rows[0] - b.rows[0];
-    std::int32_t apart = 0;
-    for (Index k = 0; k < a.count; ++k) apart |= (a.rows[k] - b.rows[k]) ^ shift;
-    return apart == 0 && std::memcmp(a.values, b.values, a.count * sizeof(double)) == 0;
   }
 
   void copy(const SparseColumn a) {

@@ -22,7 +22,11 @@ double BandNewton::cost(const Subproblem& sub, const SparseDesign& design) {
   }
   slots_ = band_.arrange(design, columns);
   for (Index& slot : slots_) slot = free[slot];
-  return band_.fill_cost() + kMostSolves * band_.solve_cost();
+  return cost(band_);
+}
+
+double BandNewton::cost(const Band& band) {
+  return band.fill_cost() + kMostSolves * band.solve_cost();
 }
 
 double BandNewton::least_cost(Index free) { return kMostSolves * Band::kRowCost * free; }

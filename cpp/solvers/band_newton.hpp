@@ -12,6 +12,10 @@ namespace boxenet {
 
 class BandNewton {
  public:
+  static constexpr double kUsualSteps = 10;
+
+  // Of a step on a band that is arranged.
+  static double cost(const Band& band);
   // What a step would cost if no two of this many free columns met.
   static double least_cost(Index free);
   // Arranges the band for the present x, and returns the cost of a step. That is infinite if the

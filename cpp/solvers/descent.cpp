@@ -67,6 +67,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   set_.open(matrix, copies);
   minimiser_.clear();
   skimmer_.clear();
+  momentum_.open(matrix);
   projection_.clear();
   wants_dual_ = looking_ahead_ = false;
   renew();
@@ -77,6 +78,7 @@ void Descent::renew() {
   stagnation_ = estimates_ = {};
   best_.reset();
   dual_tries_ = 0;
+  momentum_.renew();
   projection_.renew();
 }
 
@@ -105,6 +107,9 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
                   penalty, set_.sub.index);
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
+
+  if (!set_.is_whole() && momentum_.is_due(state, penalty, options, selection_.violators))
+    return momentum_.solve(state, penalty, options);
 
   const Effort effort = choose_set(state, penalty, forecast);
   const Progress progress = minimise(state, penalty, options, effort, forecast);
@@ -148,7 +153,9 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
 Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& penalty,
                           const Lookahead::Points& points, const Forecast& forecast, double tol,
                           Index most_sweeps) {
-  if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || set_.sub.size() == 0) return 0;
+  if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || momentum_.has_tried() ||
+      set_.sub.size() == 0)
+    return 0;
 
   set_.drop_gram();
 

@@ -5,6 +5,7 @@
 #include "solvers/dual_newton.hpp"
 #include "solvers/lookahead.hpp"
 #include "solvers/minimiser.hpp"
+#include "solvers/momentum.hpp"
 #include "solvers/projection.hpp"
 #include "solvers/shortcuts.hpp"
 #include "solvers/skimmer.hpp"
@@ -57,6 +58,7 @@ class Descent {
   Skimmer skimmer_;
   Projection projection_;
   DualNewton dual_;
+  Momentum momentum_;
 
   int dual_tries_ = 0;  // at this penalty
   bool wants_dual_ = false, looking_ahead_ = false;

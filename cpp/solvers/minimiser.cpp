@@ -40,8 +40,8 @@ constexpr int kDualSteps = 4;
 // Finding the band costs a few sweeps, so quick rounds do not look for it.
 constexpr Index kSweepsBeforeBand = 24;
 
-// Newton steps that a band is expected to take, and the fewest sweeps between them.
-constexpr double kBandSteps = 10, kSweepsPerBandStep = 8;
+// The fewest sweeps between Newton steps on a band.
+constexpr double kSweepsPerBandStep = 8;
 
 // A problem that is to start by pivoting does so on sets up to this size.
 constexpr Index kLargestPivotedTotal = 1500;
@@ -228,9 +228,10 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
 double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead) {
   const auto* design = dynamic_cast<const SparseDesign*>(&set.design());
   if (!design || spent < band_due_) return 0;
-  if (std::max(spent, ahead) < kBandSteps * BandNewton::least_cost(sweep.free)) return 0;
+  if (std::max(spent, ahead) < BandNewton::kUsualSteps * BandNewton::least_cost(sweep.free))
+    return 0;
   const double cost = band_.cost(set.sub, *design);
-  if (std::max(spent, ahead) < kBandSteps * cost) {
+  if (std::max(spent, ahead) < BandNewton::kUsualSteps * cost) {
     band_due_ = 4 * spent;
     return 0;
   }

@@ -106,7 +106,7 @@ def duality_gap(A, y, x, l1, l2, lower, upper):
     v = 2 * (A.T @ r)
     s = min(1, l1 / abs(v).max()) if l2 == 0 and upper == np.inf else 1
     beyond = np.sign(v) * np.maximum(abs(s * v) - l1, 0)
-    z = np.clip(beyond / max(2 * l2, 1e-300), lower, upper) * (l2 > 0 or upper < np.inf)
+    z = np.clip(beyond / max(2 * l2, 1e-200), lower, upper) * (l2 > 0 or upper < np.inf)
     primal = r @ r + l1 * abs(x).sum() + l2 * x @ x
     dual = 2 * s * (r @ y) - s * s * (r @ r) - np.sum(s * v * z - l1 * abs(z) - l2 * z * z)
     return 1 - dual / primal, primal

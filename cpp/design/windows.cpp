@@ -1,0 +1,185 @@
+#include "design/windows.hpp"
+
+#include <numeric>
+
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+constexpr Index kLanes = WindowedLines::kLanes, kWindow = WindowedLines::kWindow;
+using Floats = Eigen::Array<float, kLanes, 1>;
+
+// Packing gives up at this many lanes for each entry so far, and one for each in all, as the first
+// lines may be the worst.
+constexpr Index kMostLanes = 4;
+
+constexpr Index kStepsPerPart = 1 << 16;
+
+// Smaller shares of a norm are dropped, as arithmetic on subnormal floats is slow.
+constexpr double kNegligible = 1e-11;
+
+#if defined(__AVX2__)
+constexpr double kStepCost = 4;
+#else
+constexpr double kStepCost = 7;
+#endif
+
+EIGEN_ALWAYS_INLINE Floats pick(const float* window, const std::uint8_t* offsets) {
+  Floats out;
+#if defined(__AVX512F__)
+  const __m512i at =
+      _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(offsets)));
+  _mm512_storeu_ps(out.data(), _mm512_permutex2var_ps(_mm512_loadu_ps(window), at,
+                                                      _mm512_loadu_ps(window + kLanes)));
+#elif defined(__AVX2__)
+  const __m256i at =
+      _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(offsets)));
+  _mm256_storeu_ps(out.data(),
+                   _mm256_blendv_ps(_mm256_permutevar8x32_ps(_mm256_loadu_ps(window), at),
+                                    _mm256_permutevar8x32_ps(_mm256_loadu_ps(window + kLanes), at),
+                                    _mm256_castsi256_ps(_mm256_slli_epi32(at, 28))));
+#else
+  for (Index lane = 0; lane < kLanes; ++lane) out[lane] = window[offsets[lane]];
+#endif
+  return out;
+}
+
+float rounded(double share) {
+  return static_cast<float>(std::abs(share) < kNegligible ? 0 : share);
+}
+
+// The rows of A·diag(scales).
+class Rows {
+ public:
+  Rows(const SparseDesign& design, const double* scales)
+      : starts_(design.m + 2), places_(design.entry_count(), 1), values_(design.entry_count(), 1) {
+    for (Index j = 0; j < design.n; ++j) {
+      const SparseColumn a = design.column(j);
+      for (Index k = 0; k < a.count; ++k) ++starts_[a.rows[k] + 2];
+    }
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    for (Index j = 0; j < design.n; ++j) {
+      const SparseColumn a = design.column(j);
+      for (Index k = 0; k < a.count; ++k) {
+        const Index to = starts_[a.rows[k] + 1]++;
+        places_(to, 0) = static_cast<std::int32_t>(j);
+        values_(to, 0) = a.values[k] * scales[j];
+      }
+    }
+  }
+  SparseColumn operator[](Index i) const {
+    return {values_.column(0) + starts_[i], places_.column(0) + starts_[i],
+            starts_[i + 1] - starts_[i], 0};
+  }
+
+ private:
+  Indices starts_;
+  Slab<std::int32_t> places_;
+  Slab<double> values_;
+};
+
+double cost_of(const SparseDesign& design, double steps) {
+  return kStepCost * steps + design.n + 0.2 * design.m;
+}
+
+}  // namespace
+
+bool WindowedLines::pack(const Source& line, Index lines, Index entries, const Field& scales) {
+  offsets_.reserve(entries + entries / 4, 1);
+  values_.reserve(entries + entries / 4, 1);
+  starts_.assign(1, 0);
+  for (Index first = 0, packed = 0; first < lines; first += kLanes) {
+    std::array<SparseColumn, kLanes> slice{};
+    for (Index i = first; i < std::min(first + kLanes, lines); ++i)
+      packed += (slice[i - first] = line(i)).count;
+    pack_slice(slice, scales.from(first));
+    starts_.push_back(steps());
+    if (kLanes * steps() > kMostLanes * packed + entries) return false;
+  }
+  return true;
+}
+
+// Each window begins at the lowest entry that some line has left.
+void WindowedLines::pack_slice(std::array<SparseColumn, kLanes> lines, const double* scales) {
+  constexpr Index kNone = PTRDIFF_MAX;
+  const auto head = [](const SparseColumn& a) { return a.count ? Index{a.rows[0]} : kNone; };
+  Index next = kNone;
+  for (const SparseColumn& a : lines) next = std::min(next, head(a));
+  while (next != kNone) {
+    const Index top = std::exchange(next, kNone), at = kLanes * steps();
+    tops_.push_back(static_cast<std::int32_t>(top));
+    offsets_.reserve(at + kLanes, 1, at, 1);
+    values_.reserve(at + kLanes, 1, at, 1);
+    std::uint8_t* offsets = &offsets_(at, 0);
+    float* values = &values_(at, 0);
+    for (Index lane = 0; lane < kLanes; ++lane) {
+      SparseColumn& a = lines[lane];
+      const Index offset = head(a) - top;
+      const bool fits = offset < kWindow;
+      values[lane] = fits ? rounded(a.values[0] * scales[lane]) : 0;
+      a.values += fits, a.rows += fits, a.count -= fits;
+      next = std::min(next, head(a));
+      offsets[lane] = offset & (kWindow - 1);
+    }
+  }
+}
+
+void WindowedLines::multiply(const float* v, float* products, int threads) const {
+  const Index slices = length(starts_) - 1, parts = std::max<Index>(1, steps() / kStepsPerPart);
+  parallel_for(parts, threads, [&](Index part, int) {
+    const float* values = values_.column(0);
+    const std::uint8_t* offsets = offsets_.column(0);
+    const std::int32_t* tops = tops_.data();
+    for (Index slice = slices * part / parts, last = slices * (part + 1) / parts; slice < last;
+         ++slice) {
+      Floats sum = Floats::Zero();
+      for (Index k = starts_[slice], end = starts_[slice + 1]; k < end; ++k) {
+        lanes::prefetch(values, kLanes * k + 512);
+        sum += Floats::Map(values + kLanes * k) * pick(v + tops[k], offsets + kLanes * k);
+      }
+      Floats::Map(products + kLanes * slice) = sum;
+    }
+  });
+}
+
+bool Windows::looks_promising(const SparseDesign& design) {
+  Index votes = 0;
+  for (Index j = 0; j < design.n; j += sampling_stride(design.n)) {
+    const SparseColumn a = design.column(j);
+    if (a.count > 1) votes += std::abs(a.rows[a.count - 1] - a.rows[0]) < design.m / 5 ? 1 : -1;
+  }
+  return votes > 0;
+}
+
+double Windows::least_cost(const SparseDesign& design) {
+  return cost_of(design, 2.0 * design.entry_count() / kLanes);
+}
+
+Windows::Windows(const SparseDesign& design, const double* norms, const double* scales)
+    : design_(design), norms_(norms) {
+  const Index entries = design.entry_count();
+  if (!columns_.pack([&](Index j) { return design.column(j); }, design.n, entries, Field(scales)))
+    return;
+  const Rows rows(design, scales);
+  if (!rows_.pack([&](Index i) { return rows[i]; }, design.m, entries, 1.0)) return;
+  by_column_.resize(design.n + kWindow);
+  by_row_.resize(design.m + kWindow);
+  cost_ = cost_of(design, columns_.steps() + rows_.steps());
+}
+
+double Windows::apply(double* p, double size) {
+  const Index n = design_.n;
+  const double *norms = norms_, *along = design_.along(), scale = 1 / size;
+  const double centring = along ? dot(along, p, n) : 0;
+  float* v = by_column_.data();
+  for (Index j = 0; j < n; ++j) v[j] = rounded(p[j] * norms[j] * scale);
+  rows_.multiply(v, by_row_.data(), design_.threads);
+  columns_.multiply(by_row_.data(), v, design_.threads);
+  for (Index j = 0; j < n; ++j) p[j] = -size * norms[j] * v[j];
+  if (along) add_line(along, centring, n, p);
+  return size * size * Eigen::VectorXf::Map(by_row_.data(), design_.m).squaredNorm() -
+         centring * centring;
+}
+
+}  // namespace boxenet

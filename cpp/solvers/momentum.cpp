@@ -1,0 +1,208 @@
+#include "solvers/momentum.hpp"
+
+#include "core/threads.hpp"
+#include "solvers/band_newton.hpp"
+#include "solvers/cholesky.hpp"
+
+namespace boxenet {
+namespace {
+
+// The stiffness fades at each step, but stays this far above the curvature that the last one met.
+constexpr double kFading = 0.93, kHeadroom = 1.1;
+
+// The gradient is taken at this share of the inertia's move. On eleven blurs and projections, any
+// headroom from 0.9 to 1.3 then did equally well. At a share of 1, 0.9 took twice the steps.
+constexpr double kForesight = 0.6;
+
+// It is considered once one coefficient in so many is free.
+constexpr Index kColumnsPerFree = 64;
+
+// Making windows costs about ten sweeps. They wait for more free coefficients or, unless the matrix
+// looks promising, until so many sweeps have not been enough.
+constexpr Index kColumnsPerFreeForWindows = 16, kSweepsBeforeWindows = 24;
+
+// Windows and their making take up to this many times the size of the matrix.
+constexpr double kWindowsShare = 5;
+
+constexpr Index kStepsPerCheck = 4;
+
+// Progress is judged once in so many checks. A rate foretells at most the second number times the
+// steps that it was read from.
+constexpr Index kChecksPerJudgement = 16;
+constexpr double kFarthestForecast = 5;
+
+// Factors of a full Gram matrix that pivoting is expected to cost.
+constexpr double kFactors = 12;
+
+// Rough products hide a gain below this share of a run's. The next run starts from a pass.
+constexpr double kLeastShare = 1e-14;
+constexpr int kMostRuns = 3;
+
+// The rough gap aims a little below the tolerance.
+constexpr double kAim = 0.9;
+
+}  // namespace
+
+void Momentum::open(const Matrix& matrix) {
+  matrix_ = &matrix;
+  design_ = dynamic_cast<const SparseDesign*>(matrix.design);
+  if (design_ && !design_->suits_skimming()) design_ = nullptr;
+  windows_.reset();
+  has_failed_ = false;
+}
+
+double Momentum::rough_cost() const {
+  return windows_ ? windows_->cost() : Windows::least_cost(*design_);
+}
+
+bool Momentum::prefers_windows() const {
+  return rough_cost() < 2 * design_->trains().product_cost();
+}
+
+double Momentum::step_cost() const {
+  return std::min(rough_cost(), 2 * design_->trains().product_cost()) + 2.5 * design_->n;
+}
+
+// Whether it beats sweeps on this many coefficients. A sweep was worth under one step where all
+// were free, and two or three where a tenth were.
+bool Momentum::pays(Index free) const {
+  const double n = design_->n,
+               sweep = free * (30 + 1.1 * design_->entry_count() / n) + 1.5 * design_->m;
+  return 0.7 * step_cost() < sweep * std::sqrt(free / n);
+}
+
+bool Momentum::is_due(const State& state, const Penalty& penalty, const Options& options,
+                      Index violators) {
+  if (!design_ || has_tried_ || has_failed_ || penalty.total) return false;
+  const Index free = penalty.count_free(state.x, design_->n), expected = free + violators / 2;
+  if (kColumnsPerFree * free < design_->n || !pays(expected)) return false;
+  if (windows_ || !prefers_windows()) return true;
+  if (options.spare_share < kWindowsShare) return false;
+  const bool is_early =
+      kColumnsPerFreeForWindows * free >= design_->n && Windows::looks_promising(*design_);
+  if (!is_early && !(state.n_iter >= kSweepsBeforeWindows && pays(free))) return false;
+  windows_.emplace(*design_, matrix_->norms.data(), matrix_->scales.data());
+  return pays(expected);
+}
+
+void Momentum::solve(State& state, const Penalty& penalty, const Options& options) {
+  has_tried_ = true;
+  if (state.source != State::Source::kPass) state.advance(penalty);
+  x_.assign(state.x, state.x + design_->n);
+  for (Reals* values : {&moved_, &turned_, &push_}) values->assign(design_->n, 0);
+  stiffness_ = inertia_ = 0;
+  checks_ = 0;
+  budget_ = 0;
+  least_gap_ = judged_gap_ = kInfinity;
+  stagnation_ = {};
+  for (int runs = 0; runs < kMostRuns && !state.finished(options); ++runs) {
+    if (!run(state, penalty, options)) break;
+  }
+}
+
+// Steps on rough correlations, and ends with a pass. Says whether another run may follow.
+bool Momentum::run(State& state, const Penalty& penalty, const Options& options) {
+  correlation_ = state.correlation;
+  residual_squared_ = state.residual_squared;
+  for (double gained = 0, gain = 0;; check_interrupt()) {
+    for (Index k = 0; k < kStepsPerCheck && state.n_iter < options.max_iter; ++k, ++state.n_iter)
+      gained += gain = step(penalty);
+    const Iterate at{design_->n, x_.data(), correlation_.data(), std::max(0.0, residual_squared_),
+                     state.target_squared};
+    const Certificate now = certify(at, penalty, Field(matrix_->norms.data()));
+    const bool needs_pass = now.gap <= kAim * options.tol || !(gain > kLeastShare * gained);
+    has_failed_ = !needs_pass && is_slow(penalty, now, options.tol);
+    const bool yields = has_failed_ || !pays(penalty.count_free(x_.data(), design_->n)) ||
+                        2 * state.n_iter >= options.max_iter;
+    if (!needs_pass && !yields) continue;
+    // Inertia can carry the objective above where it began.
+    if (!(now.objective <= state.certificate.objective)) return false;
+    state.move_to(x_.data(), penalty);
+    return !yields;
+  }
+}
+
+// Whether rounding has stopped it, or it has cost or is about to cost more than Newton's method.
+bool Momentum::is_slow(const Penalty& penalty, const Certificate& now, double tol) {
+  least_gap_ = std::min(least_gap_, now.gap);
+  if (++checks_ % kChecksPerJudgement != 0) return false;
+  const double fall = std::log(std::exchange(judged_gap_, least_gap_) / least_gap_);
+  if (stagnation_.watch(now) > 1) return true;
+  if (checks_ == kChecksPerJudgement) return false;
+  if (budget_ == 0) budget_ = newton_cost(penalty) / (kStepsPerCheck * step_cost());
+  const double ahead = kChecksPerJudgement * std::log(least_gap_ / tol) / fall;
+  return clip(ahead, checks_, kFarthestForecast * checks_) > budget_;
+}
+
+// Of ending with Newton steps on the free coefficients.
+double Momentum::newton_cost(const Penalty& penalty) const {
+  Indices free;
+  for (Index j = 0; j < design_->n; ++j) {
+    if (penalty[j].is_free(x_[j])) free.push_back(j);
+  }
+  Band band;
+  band.arrange(*design_, free);
+  const Index order = std::min(length(free), 2 * design_->m);
+  const double full = order > kLargestGram ? kInfinity : Cholesky::factor_cost(order);
+  return std::min(BandNewton::kUsualSteps * BandNewton::cost(band), kFactors * full);
+}
+
+// Returns about what it gained.
+double Momentum::step(const Penalty& penalty) {
+  // No curvature exceeds n, so the first step is safe. It only measures.
+  const bool is_first = stiffness_ == 0;
+  const double stiffness = is_first ? design_->n : stiffness_, inertia = inertia_,
+               foresight = kForesight * inertia;
+  double square = 0, onward = 0;  // Σ|a_j|²·push_j², and Σ|a_j|²·push_j·moved_j
+  for_blocks(design_->n, [&](Index first, Index count) {
+    const Penalty::Block terms = penalty.from(first);
+    const double *c = &correlation_[first], *turned = &turned_[first],
+                 *squares = &matrix_->squares[first];
+    double *x = &x_[first], *moved = &moved_[first], *push = &push_[first];
+    double block_square = 0, block_onward = 0;
+#pragma omp simd reduction(+ : block_square, block_onward)
+    for (Index i = 0; i < count; ++i) {
+      const Term g = terms[i];
+      const double z = x[i] + inertia * moved[i], spring = stiffness * squares[i];
+      const double next =
+          g.minimiser(c[i] + foresight * turned[i] + spring * z, 1 / (spring + g.l2));
+      push[i] = next - z;
+      moved[i] = next - x[i];
+      x[i] = next;
+      block_square += squares[i] * push[i] * push[i];
+      block_onward += squares[i] * push[i] * moved[i];
+    }
+    square += block_square;
+    onward += block_onward;
+  });
+  const double curvature = square > 0 ? multiply(std::sqrt(square)) / square : 0;
+  absorb();
+  inertia_ = onward > 0 && !is_first;
+  stiffness_ = std::max({kFading * stiffness_, kHeadroom * curvature, 1.0});
+  return stiffness * square;
+}
+
+// As Windows::apply, on the push.
+double Momentum::multiply(double size) {
+  if (prefers_windows()) return windows_->apply(push_.data(), size);
+  image_.assign(design_->m, 0);
+  const Move pass{push_.data(), image_.data(), push_.data()};
+  design_->advance(&pass, 1);
+  return dot(image_.data(), image_.data(), design_->m);
+}
+
+// Brings the correlations and |r|² up to date with the last step.
+void Momentum::absorb() {
+  const double *push = push_.data(), *moved = moved_.data(), inertia = inertia_;
+  double *c = correlation_.data(), *turned = turned_.data(), fall = 0;
+  const Index n = design_->n;
+#pragma omp simd reduction(+ : fall)
+  for (Index j = 0; j < n; ++j) {
+    turned[j] = inertia * turned[j] + push[j];
+    c[j] += turned[j];
+    fall += moved[j] * (2 * c[j] - turned[j]);
+  }
+  residual_squared_ -= fall;
+}
+
+}  // namespace boxenet
