@@ -1,8 +1,7 @@
 #include "design/windows.hpp"
 
-#include <numeric>
-
 #include "core/threads.hpp"
+#include "design/sparse_rows.hpp"
 
 namespace boxenet {
 namespace {
@@ -13,6 +12,11 @@ using Floats = Eigen::Array<float, kLanes, 1>;
 // Packing gives up at this many lanes for each entry so far, and one for each in all, as the first
 // lines may be the worst.
 constexpr Index kMostLanes = 4;
+
+// A column is compact if it is this short, or spans this share of the rows. Those of a tomography
+// are not, and its rows fill only half of the lanes.
+constexpr Index kShortColumn = 24;
+constexpr double kCompactShare = 0.2;
 
 constexpr Index kStepsPerPart = 1 << 16;
 
@@ -48,36 +52,6 @@ EIGEN_ALWAYS_INLINE Floats pick(const float* window, const std::uint8_t* offsets
 float rounded(double share) {
   return static_cast<float>(std::abs(share) < kNegligible ? 0 : share);
 }
-
-// The rows of A·diag(scales).
-class Rows {
- public:
-  Rows(const SparseDesign& design, const double* scales)
-      : starts_(design.m + 2), places_(design.entry_count(), 1), values_(design.entry_count(), 1) {
-    for (Index j = 0; j < design.n; ++j) {
-      const SparseColumn a = design.column(j);
-      for (Index k = 0; k < a.count; ++k) ++starts_[a.rows[k] + 2];
-    }
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    for (Index j = 0; j < design.n; ++j) {
-      const SparseColumn a = design.column(j);
-      for (Index k = 0; k < a.count; ++k) {
-        const Index to = starts_[a.rows[k] + 1]++;
-        places_(to, 0) = static_cast<std::int32_t>(j);
-        values_(to, 0) = a.values[k] * scales[j];
-      }
-    }
-  }
-  SparseColumn operator[](Index i) const {
-    return {values_.column(0) + starts_[i], places_.column(0) + starts_[i],
-            starts_[i + 1] - starts_[i], 0};
-  }
-
- private:
-  Indices starts_;
-  Slab<std::int32_t> places_;
-  Slab<double> values_;
-};
 
 double cost_of(const SparseDesign& design, double steps) {
   return kStepCost * steps + design.n + 0.2 * design.m;
@@ -145,9 +119,12 @@ void WindowedLines::multiply(const float* v, float* products, int threads) const
 
 bool Windows::looks_promising(const SparseDesign& design) {
   Index votes = 0;
-  for (Index j = 0; j < design.n; j += sampling_stride(design.n)) {
-    const SparseColumn a = design.column(j);
-    if (a.count > 1) votes += std::abs(a.rows[a.count - 1] - a.rows[0]) < design.m / 5 ? 1 : -1;
+  for (Index j = 1; j < design.n; j += sampling_stride(design.n)) {
+    const SparseColumn a = design.column(j), before = design.column(j - 1);
+    if (a.count == 0 || before.count == 0) continue;
+    const bool is_compact = a.count <= kShortColumn ||
+                            std::abs(a.rows[a.count - 1] - a.rows[0]) < kCompactShare * design.m;
+    votes += is_compact && std::abs(a.rows[0] - before.rows[0]) < kWindow ? 1 : -1;
   }
   return votes > 0;
 }
@@ -159,9 +136,9 @@ double Windows::least_cost(const SparseDesign& design) {
 Windows::Windows(const SparseDesign& design, const double* norms, const double* scales)
     : design_(design), norms_(norms) {
   const Index entries = design.entry_count();
-  if (!columns_.pack([&](Index j) { return design.column(j); }, design.n, entries, Field(scales)))
-    return;
-  const Rows rows(design, scales);
+  const auto column = [&](Index j) { return design.column(j); };
+  if (!columns_.pack(column, design.n, entries, Field(scales))) return;
+  const SparseRows rows(design, scales);
   if (!rows_.pack([&](Index i) { return rows[i]; }, design.m, entries, 1.0)) return;
   by_column_.resize(design.n + kWindow);
   by_row_.resize(design.m + kWindow);

@@ -38,7 +38,7 @@ class WindowedLines {
 
 class Windows {
  public:
-  // Whether most columns keep to a few rows, which nearly always suits.
+  // Whether most columns are compact and begin near their neighbours, which nearly always suits.
   static bool looks_promising(const SparseDesign& design);
   // Of apply(), if no lane stands idle.
   static double least_cost(const SparseDesign& design);

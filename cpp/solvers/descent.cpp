@@ -108,7 +108,7 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
 
-  if (!set_.is_whole() && momentum_.is_due(state, penalty, options, selection_.violators))
+  if (!set_.has_gram() && momentum_.is_due(state, penalty, options, selection_.violators))
     return momentum_.solve(state, penalty, options);
 
   const Effort effort = choose_set(state, penalty, forecast);

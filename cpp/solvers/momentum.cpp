@@ -14,8 +14,9 @@ constexpr double kFading = 0.93, kHeadroom = 1.1;
 // headroom from 0.9 to 1.3 then did equally well. At a share of 1, 0.9 took twice the steps.
 constexpr double kForesight = 0.6;
 
-// It is considered once one coefficient in so many is free.
+// It is considered once one coefficient in so many is free, or this share of all want to move.
 constexpr Index kColumnsPerFree = 64;
+constexpr double kNearlyAll = 0.9;
 
 // Making windows costs about ten sweeps. They wait for more free coefficients or, unless the matrix
 // looks promising, until so many sweeps have not been enough.
@@ -41,12 +42,17 @@ constexpr int kMostRuns = 3;
 // The rough gap aims a little below the tolerance.
 constexpr double kAim = 0.9;
 
+// Centring must not cancel what floats hold. Columns that hardly meet take a single, exact sweep.
+bool suits(const SparseDesign& design) {
+  return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n);
+}
+
 }  // namespace
 
 void Momentum::open(const Matrix& matrix) {
   matrix_ = &matrix;
   design_ = dynamic_cast<const SparseDesign*>(matrix.design);
-  if (design_ && !design_->suits_skimming()) design_ = nullptr;
+  if (design_ && !suits(*design_)) design_ = nullptr;
   windows_.reset();
   has_failed_ = false;
 }
@@ -74,12 +80,15 @@ bool Momentum::pays(Index free) const {
 bool Momentum::is_due(const State& state, const Penalty& penalty, const Options& options,
                       Index violators) {
   if (!design_ || has_tried_ || has_failed_ || penalty.total) return false;
-  const Index free = penalty.count_free(state.x, design_->n), expected = free + violators / 2;
-  if (kColumnsPerFree * free < design_->n || !pays(expected)) return false;
+  const Index n = design_->n, free = penalty.count_free(state.x, n),
+              expected = free + violators / 2;
+  const auto is_busy = [&](Index columns_per_free) {
+    return columns_per_free * free >= n || violators > kNearlyAll * n;
+  };
+  if (!is_busy(kColumnsPerFree) || !pays(expected)) return false;
   if (windows_ || !prefers_windows()) return true;
   if (options.spare_share < kWindowsShare) return false;
-  const bool is_early =
-      kColumnsPerFreeForWindows * free >= design_->n && Windows::looks_promising(*design_);
+  const bool is_early = is_busy(kColumnsPerFreeForWindows) && Windows::looks_promising(*design_);
   if (!is_early && !(state.n_iter >= kSweepsBeforeWindows && pays(free))) return false;
   windows_.emplace(*design_, matrix_->norms.data(), matrix_->scales.data());
   return pays(expected);
