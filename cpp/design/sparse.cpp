@@ -221,7 +221,7 @@ std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
 std::unique_ptr<Columns> SparseDesign::special_columns() const {
   // Both most columns and most entries must gain, or one full column would decide for all.
   Index votes = 0, saved = 0;
-  for (Index j = 0; j < n; j += sampling_stride(n)) {
+  for (Index j = 0; j < n; j += sampling_stride()) {
     const SparseColumn a = column(j);
     const Index gain = a.count - kLeastPerBlock * BlockedColumns::count_blocks(a);
     if (a.count > 0) votes += gain > 0 ? 1 : -1;

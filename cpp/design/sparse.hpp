@@ -38,7 +38,20 @@ class SparseDesign final : public Design {
     return {values_ + starts_[j], rows_ + starts_[j], count, along_.empty() ? 0 : along_[j]};
   }
 
+  // Whether test(column, the one before it) holds for most of a sample in which neither is empty.
+  template <class Test>
+  bool mostly(Test&& test) const {
+    Index votes = 0;
+    for (Index j = 1; j < n; j += sampling_stride()) {
+      const SparseColumn a = column(j), before = column(j - 1);
+      if (a.count > 0 && before.count > 0) votes += test(a, before) ? 1 : -1;
+    }
+    return votes > 0;
+  }
+
  private:
+  // It gives about 60 columns. Being odd, it does not stay on one edge of an image of even width.
+  Index sampling_stride() const { return n / 60 | 1; }
   void centre();
   void subtract(const double* step, double* v) const;
   template <bool kSquares>

@@ -70,7 +70,4 @@ inline Index fetching_lead(double mean_count) {
   return 1 + static_cast<Index>((kLongestLead - 1) / (1 + mean_count / 8));
 }
 
-// Columns this far apart make a sample of about 61, a prime, so that no image's width matches it.
-inline Index sampling_stride(Index n) { return n / 61 + 1; }
-
 }  // namespace boxenet

@@ -40,10 +40,7 @@ void filter(const SparseColumn& a, Index origin, Index size, const double* in, d
 
 void Trains::find(const SparseDesign& design) {
   const Index n = design.n;
-  Index votes = 0;
-  for (Index j = 1; j < n; j += sampling_stride(n))
-    votes += follows(design.column(j), design.column(j - 1)) ? 1 : -1;
-  if (votes <= 0) return;
+  if (!design.mostly(follows)) return;
   heads_.resize(n);
   ends_.resize(n);
   for (Index j = 0, head = 0; j < n; ++j) {

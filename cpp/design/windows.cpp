@@ -117,16 +117,17 @@ void WindowedLines::multiply(const float* v, float* products, int threads) const
   });
 }
 
-bool Windows::looks_promising(const SparseDesign& design) {
-  Index votes = 0;
-  for (Index j = 1; j < design.n; j += sampling_stride(design.n)) {
-    const SparseColumn a = design.column(j), before = design.column(j - 1);
-    if (a.count == 0 || before.count == 0) continue;
-    const bool is_compact = a.count <= kShortColumn ||
-                            std::abs(a.rows[a.count - 1] - a.rows[0]) < kCompactShare * design.m;
-    votes += is_compact && std::abs(a.rows[0] - before.rows[0]) < kWindow ? 1 : -1;
-  }
-  return votes > 0;
+bool Windows::may_suit(const SparseDesign& design) {
+  return design.mostly([](const SparseColumn& a, const SparseColumn& before) {
+    return std::abs(a.rows[0] - before.rows[0]) < kWindow;
+  });
+}
+
+bool Windows::is_compact(const SparseDesign& design) {
+  return design.mostly([&](const SparseColumn& a, const SparseColumn&) {
+    return a.count <= kShortColumn ||
+           std::abs(a.rows[a.count - 1] - a.rows[0]) < kCompactShare * design.m;
+  });
 }
 
 double Windows::least_cost(const SparseDesign& design) {

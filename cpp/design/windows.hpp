@@ -38,8 +38,10 @@ class WindowedLines {
 
 class Windows {
  public:
-  // Whether most columns are compact and begin near their neighbours, which nearly always suits.
-  static bool looks_promising(const SparseDesign& design);
+  // Whether most columns begin near their neighbours, as those of a convolution also do.
+  static bool may_suit(const SparseDesign& design);
+  // Whether most columns are compact. If the matrix may suit, it then nearly always does.
+  static bool is_compact(const SparseDesign& design);
   // Of apply(), if no lane stands idle.
   static double least_cost(const SparseDesign& design);
 

@@ -18,8 +18,8 @@ constexpr double kForesight = 0.6;
 constexpr Index kColumnsPerFree = 64;
 constexpr double kNearlyAll = 0.9;
 
-// Making windows costs about ten sweeps. They wait for more free coefficients or, unless the matrix
-// looks promising, until so many sweeps have not been enough.
+// Making windows costs about ten sweeps. They wait for more free coefficients or, unless the
+// columns are compact, until so many sweeps have not been enough.
 constexpr Index kColumnsPerFreeForWindows = 16, kSweepsBeforeWindows = 24;
 
 // Windows and their making take up to this many times the size of the matrix.
@@ -44,7 +44,8 @@ constexpr double kAim = 0.9;
 
 // Centring must not cancel what floats hold. Columns that hardly meet take a single, exact sweep.
 bool suits(const SparseDesign& design) {
-  return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n);
+  return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n) &&
+         Windows::may_suit(design);
 }
 
 }  // namespace
@@ -88,7 +89,7 @@ bool Momentum::is_due(const State& state, const Penalty& penalty, const Options&
   if (!is_busy(kColumnsPerFree) || !pays(expected)) return false;
   if (windows_ || !prefers_windows()) return true;
   if (options.spare_share < kWindowsShare) return false;
-  const bool is_early = is_busy(kColumnsPerFreeForWindows) && Windows::looks_promising(*design_);
+  const bool is_early = is_busy(kColumnsPerFreeForWindows) && Windows::is_compact(*design_);
   if (!is_early && !(state.n_iter >= kSweepsBeforeWindows && pays(free))) return false;
   windows_.emplace(*design_, matrix_->norms.data(), matrix_->scales.data());
   return pays(expected);
