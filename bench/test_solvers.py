@@ -128,6 +128,23 @@ def test_deconvolution(benchmark, n, how):
 
 
 @pytest.mark.parametrize("how", ["boxenet", "numpy"])
+@pytest.mark.parametrize("stride", [1, 2], ids=["deblurring", "enlarging"])
+@pytest.mark.parametrize("side", [48, 256])
+def test_image(benchmark, side, stride, how):
+    rng, offsets = np.random.default_rng(0), np.arange(-2, 3)
+    blur = sp.diags(np.exp(-(offsets**2) / 2) / 2.5, offsets, shape=(side, side), format="csr")
+    A = sp.kron(blur[::stride], blur[::stride], format="csc")
+    image = np.kron(rng.random((side // 8, side // 8)), np.ones((8, 8)))
+    y = A @ image.ravel() + 0.01 * rng.standard_normal(A.shape[0])
+    keywords = dict(l1=0.001, l2=0.003, lower=0, upper=1)
+
+    def run():
+        return numpy_solve(A, y, **keywords) if how == "numpy" else be.solve(A, y, **keywords).x
+
+    measure(benchmark, f"image of {side} × {side}, every {stride}", run, A, y, keywords)
+
+
+@pytest.mark.parametrize("how", ["boxenet", "numpy"])
 @pytest.mark.parametrize(
     ("shape", "density"), [((100, 500), None), ((1000, 3000), None), ((5000, 3000), 4e-3)], ids=str
 )

@@ -12,7 +12,8 @@ bool follows(const SparseColumn& a, const SparseColumn& before) {
   return a.is_shift_of(before) && a.rows[0] == before.rows[0] + 1;
 }
 
-// out[i] += kSign · Σ values[k]·in[i + kSign·(rows[k] - origin)], on kPacks vectors from `at`.
+// Finds Σ values[k]·in[i + kSign·(rows[k] - origin)] for kPacks vectors of i. With a positive sign
+// that becomes out[i], and otherwise is taken from it.
 template <int kSign, Index kPacks, class Io>
 EIGEN_ALWAYS_INLINE void filter_packs(const SparseColumn& a, Index origin, const double* in,
                                       double* out, Io io) {
@@ -23,7 +24,7 @@ EIGEN_ALWAYS_INLINE void filter_packs(const SparseColumn& a, Index origin, const
     for (Index p = 0; p < kPacks; ++p) sums[p] += a.values[k] * io.load(from + p * lanes::kWidth);
   }
   for (Index p = 0; p < kPacks; ++p, out += lanes::kWidth)
-    io.store(io.load(out) + double{kSign} * sums[p], out);
+    io.store(kSign > 0 ? sums[p] : lanes::Pack(io.load(out) - sums[p]), out);
 }
 
 template <int kSign>
@@ -56,7 +57,6 @@ void Trains::find(const SparseDesign& design) {
 }
 
 void Trains::correlate(const SparseColumn& a, Index count, const double* v, double* products) {
-  std::fill_n(products, count, 0.0);
   filter<1>(a, 0, count, v, products);
 }
 

@@ -75,28 +75,32 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   if (widens) margin_ *= kSparseMargin;
   most_useful_ = 4 * violators + 8 + (widens ? length(members) / 10 : 0);
 
-  // A branch on each coefficient would be mispredicted half of the time.
-  Indices& near = candidates_[0];
-  near.resize(n);
-  Index found = 0;
-  for (Index j = 0; j < n; ++j) {
-    near[found] = j;
-    found += !(eagerness_[j] < -margin_) & !member_[j];
-  }
-  candidates_[1].clear();
-  free_.clear();
-  Index kept = 0;
-  for (Index k = 0; k < found; ++k) {
-    const Index j = near[k];
-    if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
-      free_.push_back(j);
-    } else if (penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0) {
-      candidates_[1].push_back(j);
-    } else {
-      near[kept++] = j;
+  list_candidates(state, correlation, penalty, nu);
+}
+
+void Selection::list_candidates(const State& state, const double* correlation,
+                                const Penalty& penalty, double nu) {
+  for (Indices* list : {&candidates_[0], &candidates_[1], &free_}) list->clear();
+  for_blocks(length(eagerness_), [&](Index first, Index count) {
+    // A branch on each coefficient would be mispredicted half of the time.
+    Index near[Field::kBlock], found = 0, kept = 0;
+    const double least = -margin_;
+    for (Index j = first; j < first + count; ++j) {
+      near[found] = j;
+      found += !(eagerness_[j] < least) & !member_[j];
     }
-  }
-  near.resize(kept);
+    for (Index k = 0; k < found; ++k) {
+      const Index j = near[k];
+      if (state.x[j] != 0 && penalty[j].is_free(state.x[j])) {
+        free_.push_back(j);
+      } else if (penalty.total && penalty[j].violation(state.x[j], correlation[j] - nu) < 0) {
+        candidates_[1].push_back(j);
+      } else {
+        near[kept++] = j;
+      }
+    }
+    candidates_[0].insert(candidates_[0].end(), near, near + kept);
+  });
 }
 
 void Selection::choose(Index most) {

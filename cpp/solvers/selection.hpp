@@ -23,6 +23,8 @@ class Selection {
   double among_free = 0;  // the part of the gain that free members have
 
  private:
+  void list_candidates(const State& state, const double* correlation, const Penalty& penalty,
+                       double nu);
   void take_most_eager(const Indices& side, Index count);
 
   // How far a_jᵀr lies beyond the range that holds x_j still, over |a_j|. Negative within it.
