@@ -23,7 +23,7 @@ constexpr Index kLongColumn = 64;
 // An image is not centred, so its rounding grows as the square of a column's mean over its spread.
 constexpr double kMostAlong = 3;
 
-// Blocks pay once they hold more entries than this. A sample of the columns shows if they do.
+// Blocks pay once they hold more entries than this.
 constexpr Index kLeastPerBlock = 3;
 
 // A pass reads a column in whole runs, and gives no weight to what lies past its end. Loops that
@@ -206,7 +206,7 @@ void SparseDesign::advance(const Move* moves, Index count) const {
   for (const Move* move = moves; move < moves + count; ++move) {
     if (move->step) subtract(move->step, move->residual);
     if (move->step && direction_) add_direction(dot(along_.data(), move->step, n), move->residual);
-    if (move->wanted && trains_.is_empty()) {
+    if (move->wanted && gather_cost(length(*move->wanted)) < trains_.product_cost()) {
       correlate(*move->wanted, move->residual, move->correlation);
     } else if (move->correlation) {
       correlate<false>(move->residual, move->correlation, nullptr);
@@ -219,15 +219,10 @@ std::unique_ptr<Columns> SparseDesign::columns(Precision) const {
 }
 
 std::unique_ptr<Columns> SparseDesign::special_columns() const {
-  // Both most columns and most entries must gain, or one full column would decide for all.
-  Index votes = 0, saved = 0;
-  for (Index j = 0; j < n; j += sampling_stride()) {
-    const SparseColumn a = column(j);
-    const Index gain = a.count - kLeastPerBlock * BlockedColumns::count_blocks(a);
-    if (a.count > 0) votes += gain > 0 ? 1 : -1;
-    saved += gain;
-  }
-  if (votes > 0 && saved > 0) return std::make_unique<BlockedColumns>(*this);
+  const auto has_runs = [](const SparseColumn& a, const SparseColumn&) {
+    return a.count > kLeastPerBlock * BlockedColumns::count_blocks(a);
+  };
+  if (mostly(has_runs)) return std::make_unique<BlockedColumns>(*this);
   return starts_[n] > kLongColumn * n ? std::make_unique<SparseColumns>(*this) : nullptr;
 }
 

@@ -38,20 +38,23 @@ class SparseDesign final : public Design {
     return {values_ + starts_[j], rows_ + starts_[j], count, along_.empty() ? 0 : along_[j]};
   }
 
-  // Whether test(column, the one before it) holds for most of a sample in which neither is empty.
+  // Whether test(column, the one before it) holds for most columns of a sample, and for most of its
+  // entries. Either alone could be swayed: by an identity block, or by one full column.
   template <class Test>
   bool mostly(Test&& test) const {
-    Index votes = 0;
-    for (Index j = 1; j < n; j += sampling_stride()) {
+    Index columns = 0, entries = 0;
+    // About 60 columns. An odd stride does not stay on one edge of an image of even width.
+    for (Index j = 1; j < n; j += n / 60 | 1) {
       const SparseColumn a = column(j), before = column(j - 1);
-      if (a.count > 0 && before.count > 0) votes += test(a, before) ? 1 : -1;
+      if (a.count == 0) continue;
+      const Index vote = test(a, before) ? 1 : -1;
+      columns += vote;
+      entries += vote * a.count;
     }
-    return votes > 0;
+    return columns > 0 && entries > 0;
   }
 
  private:
-  // It gives about 60 columns. Being odd, it does not stay on one edge of an image of even width.
-  Index sampling_stride() const { return n / 60 | 1; }
   void centre();
   void subtract(const double* step, double* v) const;
   template <bool kSquares>

@@ -8,6 +8,10 @@ namespace {
 // A step is applied this many columns at a time, to entries that lie within so many rows.
 constexpr Index kStretch = 1024, kReach = 64;
 
+// Starting a column costs as much as so many entries. Within a train it costs this share of the
+// usual.
+constexpr double kEntriesPerStart = 8, kFollowerCost = 0.1;
+
 bool follows(const SparseColumn& a, const SparseColumn& before) {
   return a.is_shift_of(before) && a.rows[0] == before.rows[0] + 1;
 }
@@ -52,7 +56,8 @@ void Trains::find(const SparseDesign& design) {
   product_cost_ = 0;
   for (Index j = 0; j < n; j = end(j)) {
     const double size = end(j) - j;
-    product_cost_ += (8 + design.column(j).count) * std::min(size, kShortest + 0.1 * size);
+    product_cost_ += (kEntriesPerStart + design.column(j).count) *
+                     std::min(size, kShortest + kFollowerCost * size);
   }
 }
 

@@ -13,12 +13,15 @@ using Floats = Eigen::Array<float, kLanes, 1>;
 // lines may be the worst.
 constexpr Index kMostLanes = 4;
 
+// Neighbours that begin further apart than this would fill under half of a window's lanes.
+constexpr Index kFarthestNeighbour = 2 * kWindow / kLanes;
+
 // A column is compact if it is this short, or spans this share of the rows. Those of a tomography
 // are not, and its rows fill only half of the lanes.
 constexpr Index kShortColumn = 24;
 constexpr double kCompactShare = 0.2;
 
-constexpr Index kStepsPerPart = 1 << 16;
+constexpr Index kStepsPerPart = 1 << 16, kLinesPerCheck = 1 << 12;
 
 // Smaller shares of a norm are dropped, as arithmetic on subnormal floats is slow.
 constexpr double kNegligible = 1e-11;
@@ -69,6 +72,7 @@ bool WindowedLines::pack(const Source& line, Index lines, Index entries, const F
       packed += (slice[i - first] = line(i)).count;
     pack_slice(slice, scales.from(first));
     starts_.push_back(steps());
+    if (first % kLinesPerCheck == 0) check_interrupt();
     if (kLanes * steps() > kMostLanes * packed + entries) return false;
   }
   return true;
@@ -119,7 +123,7 @@ void WindowedLines::multiply(const float* v, float* products, int threads) const
 
 bool Windows::may_suit(const SparseDesign& design) {
   return design.mostly([](const SparseColumn& a, const SparseColumn& before) {
-    return std::abs(a.rows[0] - before.rows[0]) < kWindow;
+    return before.count > 0 && std::abs(a.rows[0] - before.rows[0]) <= kFarthestNeighbour;
   });
 }
 
@@ -137,27 +141,29 @@ double Windows::least_cost(const SparseDesign& design) {
 Windows::Windows(const SparseDesign& design, const double* norms, const double* scales)
     : design_(design), norms_(norms) {
   const Index entries = design.entry_count();
-  const auto column = [&](Index j) { return design.column(j); };
-  if (!columns_.pack(column, design.n, entries, Field(scales))) return;
-  const SparseRows rows(design, scales);
-  if (!rows_.pack([&](Index i) { return rows[i]; }, design.m, entries, 1.0)) return;
-  by_column_.resize(design.n + kWindow);
-  by_row_.resize(design.m + kWindow);
+  WindowedLines columns, rows;
+  if (!columns.pack([&](Index j) { return design.column(j); }, design.n, entries, Field(scales)))
+    return;
+  const SparseRows transpose(design, scales);
+  if (!rows.pack([&](Index i) { return transpose[i]; }, design.m, entries, 1.0)) return;
+  columns_ = std::move(columns);
+  rows_ = std::move(rows);
   cost_ = cost_of(design, columns_.steps() + rows_.steps());
 }
 
-double Windows::apply(double* p, double size) {
+double Windows::apply(double* p, double size, Scratch& scratch) const {
   const Index n = design_.n;
   const double *norms = norms_, *along = design_.along(), scale = 1 / size;
   const double centring = along ? dot(along, p, n) : 0;
-  float* v = by_column_.data();
+  scratch.by_column.resize(n + kWindow);
+  scratch.by_row.resize(design_.m + kWindow);
+  float *v = scratch.by_column.data(), *image = scratch.by_row.data();
   for (Index j = 0; j < n; ++j) v[j] = rounded(p[j] * norms[j] * scale);
-  rows_.multiply(v, by_row_.data(), design_.threads);
-  columns_.multiply(by_row_.data(), v, design_.threads);
+  rows_.multiply(v, image, design_.threads);
+  columns_.multiply(image, v, design_.threads);
   for (Index j = 0; j < n; ++j) p[j] = -size * norms[j] * v[j];
   if (along) add_line(along, centring, n, p);
-  return size * size * Eigen::VectorXf::Map(by_row_.data(), design_.m).squaredNorm() -
-         centring * centring;
+  return size * size * Eigen::VectorXf::Map(image, design_.m).squaredNorm() - centring * centring;
 }
 
 }  // namespace boxenet

@@ -38,6 +38,10 @@ class WindowedLines {
 
 class Windows {
  public:
+  struct Scratch {
+    std::vector<float> by_column, by_row;
+  };
+
   // Whether most columns begin near their neighbours, as those of a convolution also do.
   static bool may_suit(const SparseDesign& design);
   // Whether most columns are compact. If the matrix may suit, it then nearly always does.
@@ -50,13 +54,12 @@ class Windows {
   // Of apply(). It is infinite if the matrix does not suit.
   double cost() const { return cost_; }
   // p becomes -AᵀA·p, to about six digits. `size` is √Σ|a_j|²p_j², or more. Returns |A·p|².
-  double apply(double* p, double size);
+  double apply(double* p, double size, Scratch& scratch) const;
 
  private:
   const SparseDesign& design_;
   const double* norms_;
   WindowedLines columns_, rows_;  // each column is divided by its norm
-  std::vector<float> by_column_, by_row_;
   double cost_ = kInfinity;
 };
 

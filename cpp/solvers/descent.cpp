@@ -96,7 +96,6 @@ void Descent::solve(State& state, const Penalty& penalty, const Options& options
 void Descent::improve(State& state, const Penalty& penalty, const Options& options,
                       const Forecast* forecast) {
   if (wants_dual_ && penalty.l2 > 0) return solve_dual(state, penalty, options);
-
   if (projection_.finish(*matrix_, state, penalty, options.tol))
     return renew_exactly(state, penalty);
   const bool goes_on = watch_progress(state);

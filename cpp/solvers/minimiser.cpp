@@ -144,7 +144,6 @@ void Minimiser::restart(WorkingSet& set) {
 
 bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   const Subproblem& sub = set.sub;
-
   const bool fits = set.is_whole() || sub.size() <= kLargestPivotedTotal;
   if ((sub.penalty.total && set.is_small()) || (goal.pivots_first && fits)) return true;
   // Sweeps under a total, and banded steps, can stall short of the last digits, which pivoting

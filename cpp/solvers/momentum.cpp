@@ -42,6 +42,20 @@ constexpr int kMostRuns = 3;
 // The rough gap aims a little below the tolerance.
 constexpr double kAim = 0.9;
 
+// Sweeps get the second half of max_iter, since each of them descends and a step may not. The first
+// half must leave room for this many steps.
+constexpr Index kLeastSteps = 100;
+
+// A sweep's costs for each coefficient, entry and row, and a step's for each coefficient.
+constexpr double kVisitCost = 30, kEntryCost = 1.1, kRowCost = 1.5, kUpdateCost = 2.5;
+
+// Where all coefficients are free. With a tenth free, it was about three times as many.
+constexpr double kStepsPerSweep = 0.7;
+
+bool is_busy(Index n, Index free, Index violators, Index columns_per_free) {
+  return columns_per_free * free >= n || violators > kNearlyAll * n;
+}
+
 // Centring must not cancel what floats hold. Columns that hardly meet take a single, exact sweep.
 bool suits(const SparseDesign& design) {
   return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n) &&
@@ -54,45 +68,44 @@ void Momentum::open(const Matrix& matrix) {
   matrix_ = &matrix;
   design_ = dynamic_cast<const SparseDesign*>(matrix.design);
   if (design_ && !suits(*design_)) design_ = nullptr;
-  windows_.reset();
+  windows_ = nullptr;
   has_failed_ = false;
 }
 
-double Momentum::rough_cost() const {
-  return windows_ ? windows_->cost() : Windows::least_cost(*design_);
+// Of AᵀA·p.
+double Momentum::product_cost() const {
+  return std::min(2 * design_->trains().product_cost(), windows_ ? windows_->cost() : kInfinity);
 }
 
-bool Momentum::prefers_windows() const {
-  return rough_cost() < 2 * design_->trains().product_cost();
-}
-
-double Momentum::step_cost() const {
-  return std::min(rough_cost(), 2 * design_->trains().product_cost()) + 2.5 * design_->n;
-}
-
-// Whether it beats sweeps on this many coefficients. A sweep was worth under one step where all
-// were free, and two or three where a tenth were.
-bool Momentum::pays(Index free) const {
-  const double n = design_->n,
-               sweep = free * (30 + 1.1 * design_->entry_count() / n) + 1.5 * design_->m;
-  return 0.7 * step_cost() < sweep * std::sqrt(free / n);
+// Whether steps with products of this cost beat sweeps on this many coefficients.
+bool Momentum::pays(double product_cost, Index free) const {
+  const double n = design_->n;
+  const double sweep =
+      free * (kVisitCost + kEntryCost * design_->entry_count() / n) + kRowCost * design_->m;
+  return kStepsPerSweep * (product_cost + kUpdateCost * n) < sweep * std::sqrt(free / n);
 }
 
 bool Momentum::is_due(const State& state, const Penalty& penalty, const Options& options,
                       Index violators) {
   if (!design_ || has_tried_ || has_failed_ || penalty.total) return false;
-  const Index n = design_->n, free = penalty.count_free(state.x, n),
-              expected = free + violators / 2;
-  const auto is_busy = [&](Index columns_per_free) {
-    return columns_per_free * free >= n || violators > kNearlyAll * n;
-  };
-  if (!is_busy(kColumnsPerFree) || !pays(expected)) return false;
-  if (windows_ || !prefers_windows()) return true;
-  if (options.spare_share < kWindowsShare) return false;
-  const bool is_early = is_busy(kColumnsPerFreeForWindows) && Windows::is_compact(*design_);
-  if (!is_early && !(state.n_iter >= kSweepsBeforeWindows && pays(free))) return false;
-  windows_.emplace(*design_, matrix_->norms.data(), matrix_->scales.data());
-  return pays(expected);
+  if (state.n_iter + kLeastSteps > options.max_iter / 2) return false;
+  const Index free = penalty.count_free(state.x, design_->n), expected = free + violators / 2;
+  if (!is_busy(design_->n, free, violators, kColumnsPerFree)) return false;
+  if (!windows_ && options.spare_share >= kWindowsShare &&
+      pays(Windows::least_cost(*design_), expected) &&
+      wants_windows(state, penalty, free, violators))
+    windows_ = &matrix_->windows();
+  return pays(product_cost(), expected);
+}
+
+bool Momentum::wants_windows(const State& state, const Penalty& penalty, Index free,
+                             Index violators) const {
+  const double cost = Windows::least_cost(*design_);
+  if (cost >= product_cost()) return false;
+  if (state.n_iter >= kSweepsBeforeWindows && pays(cost, free)) return true;
+  // An l2 term above the columns' own curvature makes sweeps quick.
+  return is_busy(design_->n, free, violators, kColumnsPerFreeForWindows) &&
+         penalty.l2 < entries(matrix_->squares).mean() && Windows::is_compact(*design_);
 }
 
 void Momentum::solve(State& state, const Penalty& penalty, const Options& options) {
@@ -115,14 +128,14 @@ bool Momentum::run(State& state, const Penalty& penalty, const Options& options)
   correlation_ = state.correlation;
   residual_squared_ = state.residual_squared;
   for (double gained = 0, gain = 0;; check_interrupt()) {
-    for (Index k = 0; k < kStepsPerCheck && state.n_iter < options.max_iter; ++k, ++state.n_iter)
-      gained += gain = step(penalty);
+    for (Index k = 0; k < kStepsPerCheck; ++k, ++state.n_iter) gained += gain = step(penalty);
     const Iterate at{design_->n, x_.data(), correlation_.data(), std::max(0.0, residual_squared_),
                      state.target_squared};
     const Certificate now = certify(at, penalty, Field(matrix_->norms.data()));
     const bool needs_pass = now.gap <= kAim * options.tol || !(gain > kLeastShare * gained);
     has_failed_ = !needs_pass && is_slow(penalty, now, options.tol);
-    const bool yields = has_failed_ || !pays(penalty.count_free(x_.data(), design_->n)) ||
+    const bool yields = has_failed_ ||
+                        !pays(product_cost(), penalty.count_free(x_.data(), design_->n)) ||
                         2 * state.n_iter >= options.max_iter;
     if (!needs_pass && !yields) continue;
     // Inertia can carry the objective above where it began.
@@ -139,7 +152,8 @@ bool Momentum::is_slow(const Penalty& penalty, const Certificate& now, double to
   const double fall = std::log(std::exchange(judged_gap_, least_gap_) / least_gap_);
   if (stagnation_.watch(now) > 1) return true;
   if (checks_ == kChecksPerJudgement) return false;
-  if (budget_ == 0) budget_ = newton_cost(penalty) / (kStepsPerCheck * step_cost());
+  if (budget_ == 0)
+    budget_ = newton_cost(penalty) / (kStepsPerCheck * (product_cost() + kUpdateCost * design_->n));
   const double ahead = kChecksPerJudgement * std::log(least_gap_ / tol) / fall;
   return clip(ahead, checks_, kFarthestForecast * checks_) > budget_;
 }
@@ -194,7 +208,8 @@ double Momentum::step(const Penalty& penalty) {
 
 // As Windows::apply, on the push.
 double Momentum::multiply(double size) {
-  if (prefers_windows()) return windows_->apply(push_.data(), size);
+  if (windows_ && windows_->cost() == product_cost())
+    return windows_->apply(push_.data(), size, scratch_);
   image_.assign(design_->m, 0);
   const Move pass{push_.data(), image_.data(), push_.data()};
   design_->advance(&pass, 1);

@@ -1,11 +1,10 @@
 // Proximal gradient steps on all coefficients at once, with full inertia until a step turns uphill:
 // the greedy FISTA of Liang, Luo and Schönlieb (2022). The step length follows the curvature met.
 //
-// On a blur with most coefficients free it needs no more steps than coordinate descent needs
-// sweeps, and a step is far cheaper if the matrix has trains or suits windows.
+// On a blur with most coefficients free its steps are about as many as the sweeps of coordinate
+// descent, and a step is far cheaper if the matrix has trains or suits windows.
 #pragma once
 
-#include "design/windows.hpp"
 #include "solvers/problem.hpp"
 
 namespace boxenet {
@@ -24,10 +23,9 @@ class Momentum {
   void solve(State& state, const Penalty& penalty, const Options& options);
 
  private:
-  double rough_cost() const;
-  bool prefers_windows() const;
-  double step_cost() const;
-  bool pays(Index free) const;
+  bool wants_windows(const State& state, const Penalty& penalty, Index free, Index violators) const;
+  bool pays(double product_cost, Index free) const;
+  double product_cost() const;
   bool run(State& state, const Penalty& penalty, const Options& options);
   bool is_slow(const Penalty& penalty, const Certificate& now, double tol);
   double newton_cost(const Penalty& penalty) const;
@@ -37,7 +35,7 @@ class Momentum {
 
   const Matrix* matrix_ = nullptr;
   const SparseDesign* design_ = nullptr;  // null if it does not suit
-  std::optional<Windows> windows_;
+  const Windows* windows_ = nullptr;      // once this problem has asked for them
   bool has_tried_ = false;
   bool has_failed_ = false;  // the later points of a path are no easier
 
@@ -46,6 +44,7 @@ class Momentum {
   // The part of that step which is not inertia, and after multiply() what it adds to Aᵀr.
   Reals push_;
   Reals image_;
+  Windows::Scratch scratch_;
   double residual_squared_ = 0;
   double stiffness_ = 0;  // 1 / the step length, for columns of norm 1
   double inertia_ = 0;    // 0 or 1

@@ -45,6 +45,7 @@ void Matrix::survey(const Design& source, const double* y, const Penalty& penalt
   squares.resize(n);
   scales.resize(n);
   const Survey found{y, correlation, squares.data()};
+  windows_.reset();
   shadow.reset();  // before the next one is allocated
   shadow = source.shade(found, shadow_share);
   if (!shadow) source.survey(found);
@@ -68,6 +69,13 @@ void Matrix::survey(const Design& source, const double* y, const Penalty& penalt
   for (Index j = 0; j < n; ++j) scales[j] = 1 / std::sqrt(squares[j]);
   rounding_norms = norms;
   for (Index j = 0; penalty.total && j < n; ++j) rounding_norms[j] = std::sqrt(squares[j]);
+}
+
+const Windows& Matrix::windows() const {
+  const std::lock_guard lock(making_);
+  if (!windows_)
+    windows_.emplace(dynamic_cast<const SparseDesign&>(*design), norms.data(), scales.data());
+  return *windows_;
 }
 
 void State::open(const Matrix& matrix, const double* y, double* point) {

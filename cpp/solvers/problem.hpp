@@ -1,7 +1,10 @@
 // What every solver is given, and the iterate that it improves.
 #pragma once
 
+#include <mutex>
+
 #include "design/shadow.hpp"
+#include "design/windows.hpp"
 #include "solvers/certificate.hpp"
 #include "solvers/gram.hpp"
 
@@ -33,6 +36,9 @@ struct Matrix {
   void survey(const Design& source, const double* y, const Penalty& penalty, double shadow_share,
               double* correlation);
 
+  // Of a sparse design. The first caller makes them.
+  const Windows& windows() const;
+
   const Design* design = nullptr;
   Reals norms;           // |a_j|
   Reals squares;         // |a_j|², with a typical value in place of 0
@@ -43,6 +49,10 @@ struct Matrix {
   double shared_square = 0;
   std::shared_ptr<const Shadow> shadow;
   const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
+
+ private:
+  mutable std::mutex making_;
+  mutable std::optional<Windows> windows_;
 };
 
 // A feasible x with its residual and certificate. The residual follows the steps as computed,
@@ -121,7 +131,6 @@ class State {
   const Matrix* matrix_ = nullptr;
   const double* y_ = nullptr;
   double size() const;
-
   double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
 };
 

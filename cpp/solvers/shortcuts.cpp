@@ -86,7 +86,6 @@ void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
 // Moves the state's step into its residual.
 void Shortcuts::apply_step(WorkingSet& set, State& state) {
   set.hold_exactly(state);
-
   for (Index slot = 0; slot < set.sub.size(); ++slot) {
     const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
     if (step != 0) set.exact().add(slot, -step, state.residual.data());

@@ -114,22 +114,36 @@ def test_paths_and_many_sides_hold_their_gaps(kind):
 
 
 @pytest.mark.parametrize("kind", ["image", "varying"])
-def test_threads_change_no_bit_of_a_large_blur(kind):
+@pytest.mark.parametrize(("n", "sides"), [(250_000, 1), (5000, 5)])
+def test_threads_change_no_bit(kind, n, sides):
     rng = np.random.default_rng(4)
-    A = BLURS[kind](rng, 250_000)
-    y = observed(rng, A)
-    one, two = (be.solve(A, y, l1=0.1, l2=3, upper=0.6, n_jobs=jobs).x for jobs in (1, 2))
+    A = BLURS[kind](rng, n)
+    y = np.column_stack([observed(rng, A) for _ in range(sides)])
+    one, two = (be.solve(A, y, l1=0.1, l2=1, upper=0.6, n_jobs=jobs).x for jobs in (1, 2))
     np.testing.assert_array_equal(one, two)
 
 
 @pytest.mark.parametrize("kind", ["convolution", "varying"])
-def test_more_iterations_never_return_worse_than_the_start(kind):
+def test_more_iterations_give_a_better_point(kind):
     rng = np.random.default_rng(5)
     A = BLURS[kind](rng, 3000)
-    y, terms = observed(rng, A), dict(l1=0.1, l2=0.01, lower=0, upper=1)
-    start = be.solve(A, y, tol=1e-4, **terms)
-    for most in (1, 2, 3, 5, 9, 17):
+    y, terms = observed(rng, A), dict(l1=1e-3, l2=0, lower=-5, upper=5)
+    objectives = [y @ y]
+    for most in (1, 2, 3, 4, 9, 201):
         with pytest.warns(be.ConvergenceWarning):
-            solution = be.solve(A, y, x0=start.x, max_iter=most, **terms)
+            solution = be.solve(A, y, max_iter=most, tol=1e-16, **terms)
         assert solution.n_iter <= most
-        assert duality_gap(A, y, solution.x, **terms)[1] <= start.objective * (1 + 1e-12)
+        objectives.append(duality_gap(A, y, solution.x, **terms)[1])
+    assert np.all(np.diff(objectives) < 0)
+
+
+def test_an_identity_block_is_not_taken_for_a_blur():
+    """Momentum would need several times the iterations."""
+    rng = np.random.default_rng(6)
+    B = sp.random(3000, 1800, density=0.03, random_state=rng)
+    y, terms = observed(rng, B), dict(l1=0.1, l2=1, lower=0, upper=np.inf)
+    plain, shuffled = (
+        be.solve(sp.hstack([sp.eye(3000, format="csc")[:, order], B]), y, **terms)
+        for order in (np.arange(3000), rng.permutation(3000))
+    )
+    assert plain.converged and plain.n_iter <= 1.3 * shuffled.n_iter
