@@ -17,6 +17,10 @@ constexpr int kIdleRoundsForDoubles = 2;
 // A sound copy leaves less than this share of a round's gain for the next round.
 constexpr double kLeastProgress = 1e-2;
 
+// Near the end, neither the objective nor the gap of unpenalised coefficients shows progress. A
+// round that leaves only this share of the gain has made some all the same.
+constexpr double kClearFall = 1e-6;
+
 // The set for the lanes is chosen at this share of their least l1. A column that they lack costs a
 // round at every later point, and a spare one costs little.
 constexpr double kLookaheadMargin = 0.7;
@@ -75,6 +79,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
 
 void Descent::renew() {
   expected_gain_ = kInfinity;
+  last_gain_ = 0;
   stagnation_ = estimates_ = {};
   best_.reset();
   dual_tries_ = 0;
@@ -137,11 +142,12 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       dual_tries_,
       std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
       state.pivots_first,
-      stagnation_.rounds() > 0,
+      stagnation_.rounds() > 0 && selection_.gain() >= kClearFall * last_gain_,
       forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
   wants_dual_ = progress.wants_dual;
+  last_gain_ = selection_.gain();
   // The noise of all estimated rounds shows at once, in the next pass.
   expected_gain_ = std::max({kLeastProgress * selection_.gain(), 100 * progress.gain_left,
                              state.is_estimate() ? expected_gain_ : 0});

@@ -65,6 +65,7 @@ class Descent {
   std::optional<Best> best_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.
   double expected_gain_ = kInfinity;
+  double last_gain_ = 0;  // that the last round foresaw
 };
 
 }  // namespace boxenet
