@@ -57,22 +57,6 @@ template <class T, std::size_t N>
   for (std::size_t k = 0; k < N; ++k) found[k] = products[k].sum();
 }
 
-// The Gram matrix of `size` lines, packed one band at a time by pack(first, count, lines).
-template <class S, class Pack>
-void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int threads) {
-  const Index height = std::min<Index>(depth, 4096 / sizeof(S));
-  Slab<S> buffer(height, size);
-  const std::vector<S*> lines = columns_of(buffer, size);
-  gram.reserve(size, size);
-  clear_products(0, size, gram);
-  for (Index top = 0; top < depth; top += height) {
-    if (top > 0) check_interrupt();
-    const Index count = std::min(height, depth - top);
-    pack(top, count, lines.data());
-    add_products<S>(lines.data(), count, 0, size, gram, threads);
-  }
-}
-
 // The Gram matrix of contiguous columns. Tiles read whole cache lines, so the last rows are packed.
 void lying_gram(View<const double> a, Slab<double>& gram, int threads) {
   const Index n = a.columns, whole = (a.rows - 1) / 8 * 8;

@@ -38,6 +38,7 @@ class DenseDesign final : public Design {
   }
   bool is_dense() const override { return true; }
   double pass_cost() const override;
+  double gram_cost() const override { return 0.06 * n * pass_cost(); }
 
  private:
   template <bool kSquares>

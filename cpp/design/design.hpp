@@ -101,6 +101,7 @@ class Design {
   virtual bool suits_skimming() const { return false; }
   virtual bool is_dense() const = 0;
   virtual double pass_cost() const = 0;
+  virtual double gram_cost() const = 0;  // of column_gram(), in doubles
 };
 
 }  // namespace boxenet

@@ -79,10 +79,9 @@ void SparseDesign::centre() {
 
 // |a - (uᵀa)·u|². `zeros` is scratch space, in which duplicates are summed.
 double SparseDesign::centred_square(const SparseColumn& a, std::vector<double>& zeros) const {
-  int unordered = 0;
+  const bool unordered = !a.is_ordered();
   lanes::Pack sum = lanes::Pack::Zero();
   lanes::each(0, a.count, [&](Index at, auto io) { sum += io.load(a.values + at).square(); });
-  for (Index k = 1; k < a.count; ++k) unordered |= a.rows[k] <= a.rows[k - 1];
   double square = unordered ? 0 : sum.sum();
   if (unordered) {
     zeros.resize(m);
@@ -246,6 +245,10 @@ void SparseDesign::column_gram(Precision, const double* norms, Slab<double>& gra
   held.append(all, norms);
   gram.reserve(n, n);
   held.products(0, gram);
+}
+
+double SparseDesign::gram_cost() const {
+  return 0.5 * n * n * sparse_product_cost(m, n, 1.0 * starts_[n] / n);
 }
 
 // With B = A·diag(scales) and c = Bᵀu, this is BBᵀ - u(Bc)ᵀ - (Bc)uᵀ + |c|²uuᵀ.

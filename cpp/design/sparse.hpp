@@ -32,6 +32,7 @@ class SparseDesign final : public Design {
   bool suits_skimming() const override { return !cancels_; }
   bool is_dense() const override { return false; }
   double pass_cost() const override { return 1.0 * starts_[n] + 8.0 * n + 0.5 * m; }
+  double gram_cost() const override;
 
   SparseColumn column(Index j) const {
     const Index count = along_.empty() || !parallel_[j] ? starts_[j + 1] - starts_[j] : 0;

@@ -24,6 +24,13 @@ struct SparseColumn {
     for (Index k = 0; k < 32; k += 8) fetch_entry(k);
   }
 
+  // Whether the rows rise, so that there are no duplicates.
+  bool is_ordered() const {
+    int falls = 0;
+    for (Index k = 1; k < count; ++k) falls |= rows[k] <= rows[k - 1];
+    return !falls;
+  }
+
   // kWhole promises that the count is a multiple of four. V is a number or a vector of them.
   // `soon` may be a column to fetch meanwhile.
   template <bool kWhole = false, class V, class... Soon>

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/kernels.hpp"
-#include "core/threads.hpp"
 #include "design/sparse.hpp"
+#include "design/sparse_products.hpp"
 
 namespace boxenet {
 
@@ -29,12 +29,15 @@ class SparseColumns : public Columns {
     return read_column<false>(slot, soon, image);
   }
   Index lead() const { return lead_; }
+  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
   double inner(const double*, const double* p_image, const double* q_image) const override {
     return dot(p_image, q_image, m_) - p_image[m_] * q_image[m_];
   }
   void centre(double* image) const override { design_.add_direction(-image[m_], image); }
   double column_cost() const override { return 15 + 1.1 * mean_count(); }
-  double product_cost() const override { return 10 + 0.8 * mean_count(); }
+  double product_cost() const override {
+    return sparse_product_cost(m_, length(held_), mean_count());
+  }
 
   void arrange(Indices& columns) const override { design_.arrange(columns); }
 
@@ -50,14 +53,7 @@ class SparseColumns : public Columns {
   }
 
   void products(Index first, Slab<double>& gram) const override {
-    std::vector<double> image(image_size());
-    for (Index j = first; j < length(held_); ++j) {
-      add(j, 1, image.data());
-      for (Index i = 0; i <= j; ++i) gram(i, j) = read(i, image.data());
-      held_[j].erase(image.data());
-      image[m_] = 0;
-      check_interrupt();
-    }
+    sparse_products(held_, m_, first, gram, design_.threads);
   }
 
  protected:
@@ -79,7 +75,6 @@ class SparseColumns : public Columns {
   }
 
   Index after(Index slot) const { return std::min(slot + lead_, length(held_) - 1); }
-  double mean_count() const { return 1.0 * entries_ / std::max<Index>(1, length(held_)); }
 
   const SparseDesign& design_;
   const Index m_;

@@ -1,6 +1,7 @@
 // Inner products of packed columns.
 #pragma once
 
+#include "core/threads.hpp"
 #include "design/packing.hpp"
 
 namespace boxenet {
@@ -16,6 +17,22 @@ void short_dots(const Short* const* columns, Index count, const Short* v, Index 
 
 inline void clear_products(Index first, Index size, Slab<double>& gram) {
   std::fill_n(gram.column(first), gram.stride() * (size - first), 0.0);
+}
+
+// The Gram matrix of `size` lines, packed one band at a time by pack(first, count, lines).
+template <class S, class Pack>
+void banded_gram(Index depth, Index size, Pack&& pack, Slab<double>& gram, int threads) {
+  const Index height = std::min<Index>(depth, 4096 / sizeof(S));
+  Slab<S> buffer(height, size);
+  const std::vector<S*> lines = columns_of(buffer, size);
+  gram.reserve(size, size);
+  clear_products(0, size, gram);
+  for (Index top = 0; top < depth; top += height) {
+    if (top > 0) check_interrupt();
+    const Index count = std::min(height, depth - top);
+    pack(top, count, lines.data());
+    add_products<S>(lines.data(), count, 0, size, gram, threads);
+  }
 }
 
 inline void rescale_products(Index first, Index size, const double* units, Slab<double>& gram) {

@@ -144,7 +144,9 @@ Windows::Windows(const SparseDesign& design, const double* norms, const double* 
   WindowedLines columns, rows;
   if (!columns.pack([&](Index j) { return design.column(j); }, design.n, entries, Field(scales)))
     return;
-  const SparseRows transpose(design, scales);
+  SparseRows transpose;
+  transpose.fill(0, design.m, design.n,
+                 [&](Index j) { return SparseRows::Source{design.column(j), j, scales[j]}; });
   if (!rows.pack([&](Index i) { return transpose[i]; }, design.m, entries, 1.0)) return;
   columns_ = std::move(columns);
   rows_ = std::move(rows);

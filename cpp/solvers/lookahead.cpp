@@ -1,5 +1,6 @@
 #include "solvers/lookahead.hpp"
 
+#include "core/threads.hpp"
 #include "solvers/anderson.hpp"
 
 namespace boxenet {

@@ -1,0 +1,18 @@
+// Inner products of sparse columns. Most pairs are met row by row, which costs one operation for
+// each row that the two share. Columns that fill much of their height meet as dense ones.
+#pragma once
+
+#include "core/slab.hpp"
+#include "design/sparse_column.hpp"
+
+namespace boxenet {
+
+// Sets gram(i, j) = a_iᵀa_j, less the product of their parts along u, for all i ≤ j with j ≥ first.
+// Entries below the diagonal, from row `first` on, change too.
+void sparse_products(std::vector<SparseColumn> columns, Index rows, Index first, Slab<double>& gram,
+                     int threads);
+
+// Of one such entry, among `size` columns with this many entries on average.
+double sparse_product_cost(Index rows, Index size, double count);
+
+}  // namespace boxenet
