@@ -43,6 +43,10 @@ constexpr double kPassesPerSet = 12;
 // second, sweeps on it are cheap however few the rows.
 constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
 
+// Sweeps on the Gram matrix of sparse columns cost about as much as they save at the first width,
+// plus the second for each entry of a column.
+constexpr double kNarrowSparse = 300, kWidthPerEntry = 3.5;
+
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
 // while it is well short of m.
 Index most_entering(const Design& design, Index size) {
@@ -61,9 +65,11 @@ bool is_crowded(const Design& design, Index wanted) {
 bool Descent::prefers_whole_gram(const Design& design, Index problems) {
   if (design.n <= kFewColumns) return true;
   // On a wider matrix, sweeps over all columns cost more than finding a set for each problem.
-  const Index widest = std::clamp<Index>(design.m, kAlwaysNarrow, kLargestGram / 2);
-  const double passes = design.n * (design.is_dense() ? 0.06 : 0.5);
-  return problems > 1 && design.n <= widest && passes <= kPassesPerSet * problems;
+  const double widest = design.is_dense()
+                            ? std::max(design.m, kAlwaysNarrow)
+                            : kNarrowSparse + kWidthPerEntry * design.pass_cost() / design.n;
+  return problems > 1 && design.n <= std::min(widest, kLargestGram / 2.0) &&
+         design.gram_cost() <= kPassesPerSet * problems * design.pass_cost();
 }
 
 void Descent::open(const Matrix& matrix, Copies copies) {
@@ -112,7 +118,8 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
   if (state.is_estimate() && (!goes_on || is_near_noise(state)))
     return renew_exactly(state, penalty);
 
-  if (!set_.has_gram() && momentum_.is_due(state, penalty, options, selection_.violators))
+  if (!set_.has_gram() && !minimiser_.is_dominated() &&
+      momentum_.is_due(state, penalty, options, selection_.violators))
     return momentum_.solve(state, penalty, options);
 
   const Effort effort = choose_set(state, penalty, forecast);
@@ -161,6 +168,8 @@ Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& pen
   if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || momentum_.has_tried() ||
       set_.sub.size() == 0)
     return 0;
+  // Lanes cannot use a Gram matrix, and gain less than one that halves a sweep.
+  if (set_.has_gram() && set_.gram_saving() > Gram::column_cost(set_.sub.size())) return 0;
 
   set_.drop_gram();
 

@@ -46,6 +46,12 @@ constexpr double kSweepsPerBandStep = 8;
 // A problem that is to start by pivoting does so on sets up to this size.
 constexpr Index kLargestPivotedTotal = 1500;
 
+// From this many sweeps on, their rate is also read over the last half or more.
+constexpr Index kSweepsForSteadyRate = 16;
+
+// A lasso's answer has at most one free coefficient for each row.
+constexpr double kMostFreePerRow = 1.12;
+
 // What the sweeps of one round have done, and what that foretells.
 struct Pace {
   void record(const Sweep& sweep) {
@@ -53,16 +59,26 @@ struct Pace {
       rate += (std::min(2.0, sweep.decrease / last) - rate) / std::min(count - 1.0, 5.0);
     gained += last = sweep.decrease;
     spent += sweep.cost;
+    if ((count & (count - 1)) == 0) earlier = std::exchange(later, {count, last});
   }
   double next() const { return last * std::min(rate, 1.0); }
+  // Extrapolations and changes of order make the last few sweeps look slower than they are.
+  double steady_rate() const {
+    if (count < kSweepsForSteadyRate) return rate;
+    return std::min(rate, std::pow(last / earlier.decrease, 1.0 / (count - earlier.count)));
+  }
   // A rate read from few sweeps is trusted only so far.
-  double sweeps_until(double decrease) const {
+  double sweeps_until(double decrease, double rate) const {
     return std::min(std::log(std::min(decrease / last, 0.5)) / std::log(std::min(rate, 0.999)),
                     5.0 * count);
   }
 
   Index count = 0;
   double gained = 0, spent = 0, last = 0, rate = 0.5;
+  struct {
+    Index count;
+    double decrease;
+  } earlier{}, later{};  // at the last two powers of two
 };
 
 // A sweep that gains no more than this only stirs rounding errors.
@@ -97,8 +113,8 @@ bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
 // rises for a while, so there must be steps enough to finish.
 bool is_overfull(const Subproblem& sub, const Design& design, const Sweep& sweep,
                  const Goal& goal) {
-  return sweep.free > 1.3 * design.m && goal.steps > 10 * sub.size() && !goal.direction &&
-         !is_like_ridge(sub);
+  return sweep.free > kMostFreePerRow * design.m && goal.steps > 10 * sub.size() &&
+         !goal.direction && !is_like_ridge(sub);
 }
 
 void thin_out(Subproblem& sub) {
@@ -203,14 +219,16 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (pace.count % kSweepsPerAudit == 0 && sub.drift() > pace.last) restart(set);
     if (pace.count < 2 || spent) continue;
 
-    const double sweeps_left =
-        pace.sweeps_until(std::max({allowed / looseness, enough, share * pace.gained}));
+    const double aim = std::max({allowed / looseness, enough, share * pace.gained});
+    const double sweeps_left = pace.sweeps_until(aim, pace.rate);
     const double ahead = sweeps_left * sweep.cost;
     if (prefers_dual(sub, design, goal, sweep, pace.spent, ahead))
       return {pace.count, pace.last, true};
     if (rough) continue;
     if (pace.count >= kSweepsBeforeBand) pace.spent += consider_band(set, sweep, pace.spent, ahead);
-    if (std::max(ahead, pace.spent) >
+    // Waiting would forgo the quick start that an overfull set allows.
+    const double rate = sweep.free > kMostFreePerRow * design.m ? pace.rate : pace.steady_rate();
+    if (std::max(pace.sweeps_until(aim, rate) * sweep.cost, pace.spent) >
         set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
       if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) {
         thin_out(sub);
@@ -244,7 +262,10 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
 
 void Minimiser::consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left) {
   if (set.has_gram()) return;
-  const double saving = std::max(0.0, sweep.free * set.gram_saving());
+  const Index size = set.sub.size();
+  const double saving =
+      std::max(0.0, sweep.cost - Sweeper::fixed_cost(size, size, set.sub.penalty) -
+                        (sweep.free + sweep.changes) * Gram::column_cost(size));
   regret_ += saving;
   if (saving == 0 || regret_ + sweeps_left * saving <= set.gram_cost()) return;
   set.form_gram();

@@ -50,6 +50,8 @@ class Minimiser {
   Progress minimise(WorkingSet& set, const Goal& goal);
   // Whether pivoting has taken over from sweeps.
   bool is_pivoting() const { return sweeps_cost_ > 0; }
+  // Whether sweeps have found that a few shared directions make up much of each column.
+  bool is_dominated() const { return sweeper_.is_dominated(); }
 
  private:
   bool starts_by_pivoting(WorkingSet& set, const Goal& goal);

@@ -25,8 +25,8 @@ class Walk {
         expected_(design.n) {
     visit(0);
     const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
-    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
-                             Descent::prefers_whole_gram(design, length(points) / 4);
+    const bool shares_gram =
+        is_long && design.m >= design.n && Descent::prefers_whole_gram(design, length(points) / 4);
     // A matrix that fits in cache is quick to read as it is.
     const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
     state_.start(matrix_, design, y, x_.data(), penalty_,
@@ -39,8 +39,8 @@ class Walk {
       whole_gram_.take_all(design, Precision::kDouble, matrix_.norms.data());
       matrix_.gram = &whole_gram_;
     }
-    may_use_lanes_ = is_long && !design.is_dense() && !penalty.total && !points[0].l1_weights &&
-                     options.max_iter > 2 * kMostLaneSweeps;
+    may_use_lanes_ = is_long && !shares_gram && !design.is_dense() && !penalty.total &&
+                     !points[0].l1_weights && options.max_iter > 2 * kMostLaneSweeps;
   }
 
   void run() {

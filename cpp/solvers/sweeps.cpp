@@ -23,6 +23,43 @@ constexpr double kLongestPlainStep = 10;
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
 
+// A model's columns, as a sweep meets them. Scattered sparse ones are fetched ahead. They are also
+// counted, since they differ in length and those that are free are often the longest.
+template <class Model>
+class Reader {
+ public:
+  explicit Reader(const Model& model) : model_(model) {}
+
+  Index lead() const {
+    if constexpr (kIsScattered) return model_.lead();
+    return 0;
+  }
+  EIGEN_ALWAYS_INLINE double read(Index slot, [[maybe_unused]] Index soon, const double* image) {
+    if constexpr (kIsScattered) {
+      entries_ += model_.column(slot).count;
+      return model_.read_before(slot, soon, image);
+    } else {
+      return model_.read(slot, image);
+    }
+  }
+  EIGEN_ALWAYS_INLINE void add(Index slot, double amount, double* image) {
+    if constexpr (kIsScattered) entries_ += model_.column(slot).count;
+    model_.add(slot, amount, image);
+  }
+  // As in Sweep, or 0 if they were not counted.
+  double columns() const {
+    if constexpr (kIsScattered) return entries_ / (2 * std::max(1.0, model_.mean_count()));
+    return 0;
+  }
+
+ private:
+  static constexpr bool kIsScattered =
+      std::is_same_v<Model, SparseColumns> || std::is_same_v<Model, PaddedColumns>;
+
+  const Model& model_;
+  Index entries_ = 0;
+};
+
 }  // namespace
 
 void Sweeper::restart() {
@@ -49,17 +86,21 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   }
   tally_ = {};
   moves_.resize(sub.size());
+  const bool is_shuffled = shuffler_.is_on();
   sub.penalty.total ? balanced_pass(sub, everywhere) : any_pass(sub, everywhere);
-  const double cost =
-      (150 + 1.5 * length(sub.image) + 5.0 * sub.size()) * (sub.penalty.total ? 2 : 1);
+  if (!sub.penalty.total && last_ > 0)
+    shuffler_.watch(sub, tally_.free, tally_.decrease / last_, ray_);
+  const double cost = fixed_cost(sub.size(), length(sub.image), sub.penalty);
   Sweep sweep = tally_;
-  sweep.cost = cost + (sweep.free + sweep.changes) * sub.curvature->column_cost();
+  if (sweep.columns == 0) sweep.columns = sweep.free + sweep.changes;
+  sweep.cost = cost + sweep.columns * sub.curvature->column_cost();
   overhead_ = cost / (sweep.cost - cost);
   // After an extrapolation a sudden fall is no sign of quick sweeps.
   const bool is_quick =
       sweep.decrease < kQuickRate * std::exchange(last_, sweep.decrease) && anderson_.size() <= 1;
   // While many coefficients still come and go, earlier sweeps say little.
-  if (rests_.take() || is_quick || sweep.changes * 4 >= sweep.free) {
+  if (rests_.take() || shuffler_.is_on() || is_shuffled || is_quick ||
+      sweep.changes * 4 >= sweep.free) {
     anderson_.clear();
   } else {
     anderson_.record(sub, moves_);
@@ -83,8 +124,9 @@ void Sweeper::balanced_pass(Subproblem& sub, bool everywhere) {
 // Naming the type lets its short methods inline.
 void Sweeper::any_pass(Subproblem& sub, bool everywhere) {
   if (const auto* gram = dynamic_cast<const Gram*>(sub.curvature)) {
-    gram->size() <= kShortImage && !sub.penalty.total ? plain_pass(sub, *gram)
-                                                      : coordinate_pass(sub, *gram, everywhere);
+    gram->size() <= kShortImage && !sub.penalty.total && !shuffler_.is_on()
+        ? plain_pass(sub, *gram)
+        : coordinate_pass(sub, *gram, everywhere);
   } else if (const auto* sparse = dynamic_cast<const PaddedColumns*>(sub.curvature)) {
     coordinate_pass(sub, *sparse, everywhere);
   } else if (const auto* blocked = dynamic_cast<const BlockedColumns*>(sub.curvature)) {
@@ -99,6 +141,23 @@ void Sweeper::any_pass(Subproblem& sub, bool everywhere) {
   } else {
     coordinate_pass(sub, *sub.curvature, everywhere);
   }
+}
+
+template <class Model>
+void Sweeper::shuffled_pass(Subproblem& sub, const Model& model, bool everywhere) {
+  const Indices& order = shuffler_.order(sub, everywhere);
+  double* image = sub.image.data();
+  before_ = sub.x;
+  Reader reader(model);
+  for (Index k = 0; k < length(order); ++k) {
+    const Index i = order[k], soon = order[std::min(k + reader.lead(), length(order) - 1)];
+    const double pull = sub.base[i] + sub.square[i] * sub.x[i] - reader.read(i, soon, image);
+    sub.x[i] = sub.term(i).minimiser(pull, sub.inverse[i]);
+    if (sub.x[i] != before_[i]) reader.add(i, sub.x[i] - before_[i], image);
+  }
+  tally_.columns = reader.columns();
+  for_blocks(sub.size(),
+             [&](Index first, Index count) { tally(sub, first, count, &before_[first]); });
 }
 
 // Each change reaches the next coefficient directly, and the image one step later, as the way
@@ -129,10 +188,7 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
 // comparisons out of the chain of operations on which the next coefficient waits.
 template <class Model>
 void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhere) {
-  constexpr bool kFetches =
-      std::is_same_v<Model, SparseColumns> || std::is_same_v<Model, PaddedColumns>;
-  Index lead = 0;
-  if constexpr (kFetches) lead = model.lead();
+  if (shuffler_.is_on()) return shuffled_pass(sub, model, everywhere);
   double* image = sub.image.data();
   const double stiffness = spring_.stiffness;
   const bool has_spring = stiffness > 0;
@@ -156,6 +212,8 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
     if (has_spring) inverse = stiffened;
     double force = spring_.force;
 
+    Reader reader(model);
+    const Index lead = reader.lead();
     std::int32_t visits[Field::kBlock + kLongestLead];
     Index found = everywhere ? count : 0;
     std::iota(visits, visits + found, 0);
@@ -168,12 +226,7 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
 
     for (Index visit = 0; visit < found; ++visit) {
       const Index k = visits[visit], slot = first + k;
-      double fitted;
-      if constexpr (kFetches) {
-        fitted = model.read_before(slot, first + visits[visit + lead], image);
-      } else {
-        fitted = model.read(slot, image);
-      }
+      double fitted = reader.read(slot, first + visits[visit + lead], image);
       if (has_spring) fitted += force;
       double change = (slope[k] - fitted) * inverse[k], next = old[k] + change;
       if (!(next > low[k] && next < high[k])) {
@@ -182,11 +235,12 @@ void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhe
         change = next - old[k];
         if (change == 0) continue;
       }
-      model.add(slot, change, image);
+      reader.add(slot, change, image);
       x[k] = next;
       if (has_spring) force += stiffness * change;
     }
     spring_.force = force;
+    tally_.columns += reader.columns();
     tally(sub, first, count, old);
   });
 }

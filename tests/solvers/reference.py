@@ -119,6 +119,14 @@ def check_gap(A, y, solution, tol=1e-8, **terms):
     assert solution.objective == pytest.approx(objective, rel=1e-10)
 
 
+def split_and_reversed(A):
+    """The same matrix, with each entry stored as two halves and each column's rows falling."""
+    A = sp.csc_array(A)
+    column = np.repeat(np.arange(A.shape[1]), np.diff(A.indptr))
+    order = np.repeat(np.lexsort((-A.indices, column)), 2)
+    return sp.csc_array((A.data[order] / 2, A.indices[order], 2 * A.indptr), A.shape)
+
+
 def random_problem(seed, shape=None, design=None):
     rng = np.random.default_rng(seed)
     m, n = shape or rng.integers(1, 70, size=2)

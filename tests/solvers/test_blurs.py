@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, spsolve
 
 import boxenet as be
 from boxenet.solvers import Centred
-from solvers.reference import check_gap, duality_gap
+from solvers.reference import check_gap, duality_gap, split_and_reversed
 
 
 def convolution(kernel, n):
@@ -27,14 +27,6 @@ def image_blur(rng, n):
 
 def with_gaps(rng, A):
     return A[rng.random(A.shape[0]) < 0.7] @ sp.diags(1.0 * (rng.random(A.shape[1]) < 0.95))
-
-
-def split_and_reversed(A):
-    """The same matrix, with each entry stored as two halves and each column's rows falling."""
-    A = sp.csc_array(A)
-    column = np.repeat(np.arange(A.shape[1]), np.diff(A.indptr))
-    order = np.repeat(np.lexsort((-A.indices, column)), 2)
-    return sp.csc_array((A.data[order] / 2, A.indices[order], 2 * A.indptr), A.shape)
 
 
 BLURS = {

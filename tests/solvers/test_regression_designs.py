@@ -1,0 +1,113 @@
+"""Indicators, counts and other columns that share rows or a direction, against NumPy."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import boxenet as be
+from boxenet.solvers import Centred
+from solvers.reference import check_gap, duality_gap, split_and_reversed
+
+
+def one_hot(rng, m, n):
+    sizes = np.diff(np.r_[0, 2, 7, 30, n])
+    return np.hstack([np.eye(size)[rng.integers(size, size=m)] for size in sizes])
+
+
+def counts(rng, m, n):
+    return 1.0 * rng.poisson(3 / np.arange(2, n + 2) ** 0.7, (m, n))
+
+
+def contests(rng, m, n):
+    return np.eye(n)[rng.integers(n, size=m)] - np.eye(n)[rng.integers(n, size=m)]
+
+
+DESIGNS = {
+    "one-hot": one_hot,
+    "contests": contests,
+    "counts": counts,
+    "large counts": lambda rng, m, n: counts(rng, m, n) * 333 + (rng.random((m, n)) < 0.01),
+    "scaled indicators": lambda rng, m, n: (rng.random((m, n)) < rng.random(n)) * rng.random(n),
+    "log counts": lambda rng, m, n: np.log1p(counts(rng, m, n)),
+    "signed": lambda rng, m, n: rng.standard_normal((m, n)) * (rng.random((m, n)) < rng.random(n)),
+}
+STORAGE = {"ordered": sp.csc_array, "unordered": split_and_reversed}
+
+
+def problem(rng, kind, shape, storage="ordered", centred=False):
+    """The matrix to give, the same as an array, and y."""
+    dense = DESIGNS[kind](rng, *shape)
+    A = STORAGE[storage](dense)
+    if centred:
+        A, dense = Centred(A, np.ones(shape[0])), dense - dense.mean(axis=0)
+    y = dense @ (rng.standard_normal(shape[1]) * (rng.random(shape[1]) < 0.5))
+    return A, dense, y + 0.3 * y.std() * rng.standard_normal(shape[0])
+
+
+@pytest.mark.parametrize("centred", [False, True])
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("kind", DESIGNS)
+def test_ridge_on_a_shared_gram_matrix_matches_a_direct_solve(kind, storage, centred):
+    """The certificate then comes from that matrix too, so an error in it would stay."""
+    rng = np.random.default_rng(0)
+    A, dense, y = problem(rng, kind, (4500, 90), storage, centred)
+    Y = y[:, None] + y.std() * rng.standard_normal((4500, 12))
+    l2 = 0.01 * np.mean(dense**2) * 4500
+    exact = np.linalg.solve(dense.T @ dense + l2 * np.eye(90), dense.T @ Y)
+    least = np.sum((Y - dense @ exact) ** 2, axis=0) + l2 * np.sum(exact**2, axis=0)
+    solution = be.solve(A, Y, l2=l2)
+    np.testing.assert_allclose(solution.objective, least, rtol=1e-8)
+    np.testing.assert_allclose(solution.x, exact, atol=1e-3)
+
+
+@settings(max_examples=100)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    kind=st.sampled_from(list(DESIGNS)),
+    shape=st.sampled_from([(3000, 200), (2100, 700), (300, 900)]),
+    storage=st.sampled_from(list(STORAGE)),
+    centred=st.booleans(),
+    fraction=st.sampled_from([0.03, 0.001]),
+    ridge=st.sampled_from([0, 0.05, 5]),
+    box=st.sampled_from([(-np.inf, np.inf), (-0.5, 0.5), (0.01, 1)]),
+)
+def test_the_gap_holds(seed, kind, shape, storage, centred, fraction, ridge, box):
+    A, dense, y = problem(np.random.default_rng(seed), kind, shape, storage, centred)
+    l1 = fraction * 2 * abs(dense.T @ y).max()
+    terms = dict(l1=l1, l2=ridge * l1, lower=box[0], upper=box[1])
+    check_gap(dense, y, be.solve(A, y, **terms), **terms)
+
+
+@pytest.mark.parametrize("shape", [(3000, 200), (1000, 1500)], ids=["tall", "wide"])
+@pytest.mark.parametrize("kind", DESIGNS)
+def test_the_gap_holds_along_a_path(kind, shape):
+    A, dense, y = problem(np.random.default_rng(1), kind, shape)
+    l1s = 2 * abs(dense.T @ y).max() * np.geomspace(1, 0.003, 30)
+    path = be.path(A, y, l1=l1s, l2=l1s / 20, lower=-1, upper=1)
+    for x, l1, objective in zip(path.x, l1s, path.objective, strict=True):
+        gap, true_objective = duality_gap(dense, y, x, l1, l1 / 20, -1, 1)
+        assert gap <= 1.001e-8
+        assert objective == pytest.approx(true_objective, rel=1e-8)
+
+
+def test_word_counts_take_few_sweeps():
+    """Sweeps in a fixed order take over 100, and too many coefficients are free to pivot."""
+    rng = np.random.default_rng(0)
+    chances = 1 / np.arange(20, 8020)
+    places = rng.integers(20000, size=10**6), rng.choice(8000, 10**6, p=chances / chances.sum())
+    A = sp.csc_array((np.ones(10**6), places))
+    y = A @ rng.standard_normal(8000)
+    terms = dict(l1=30, l2=1, lower=-np.inf, upper=np.inf)
+    check_gap(A, y, be.solve(A, y, max_iter=70, **terms), **terms)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sp.csc_array])
+def test_random_orders_repeat_for_any_number_of_threads(store):
+    rng = np.random.default_rng(0)
+    A = store(1.0 * (rng.random((500, 1200)) < 0.3))
+    Y = A @ (rng.random((1200, 5)) < 0.05)
+    one, two = (be.solve(A, Y, l1=20, l2=1, n_jobs=count) for count in (1, 2))
+    assert one.converged.all()
+    np.testing.assert_array_equal(one.x, two.x)
