@@ -14,8 +14,9 @@ constexpr double kLeastSquare = 1e-140, kMostSquare = 1e140;
 // A residual that has been this many times larger carries rounding errors that could matter.
 constexpr double kMostShrinkage = 64;
 
-// Rounding in a Gram matrix must be this many times too small to sway the gap.
-constexpr double kInferenceMargin = 100;
+// Rounding errors that a Gram matrix is allowed for: at least, and more for each row. The terms of
+// columns with few distinct values all round the same way.
+constexpr double kLeastRoundings = 100, kRoundingsPerRow = 1.0 / 16;
 
 // On collinear columns, or on this few rows, sweeps make most coefficients free, and under a total
 // pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
@@ -207,8 +208,9 @@ Index State::count_nonzero(const Indices& among) const {
 }
 
 bool State::may_infer(double squared, double tol) const {
+  const double roundings = kLeastRoundings + kRoundingsPerRow * matrix_->design->m;
   return (source == Source::kPass || source == Source::kGram) && doubt.correlation == 0 &&
-         kInferenceMargin * kEpsilon * std::pow(std::max(peak_, size()), 2) < tol * squared;
+         roundings * kEpsilon * std::pow(std::max(peak_, size()), 2) < tol * squared;
 }
 
 void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {

@@ -111,3 +111,13 @@ def test_random_orders_repeat_for_any_number_of_threads(store):
     one, two = (be.solve(A, Y, l1=20, l2=1, n_jobs=count) for count in (1, 2))
     assert one.converged.all()
     np.testing.assert_array_equal(one.x, two.x)
+
+
+@pytest.mark.parametrize("store", [np.ascontiguousarray, np.asfortranarray, sp.csc_array])
+def test_the_objective_holds_on_very_long_columns_of_equal_entries(store):
+    """Their products' rounding errors add up, where those of varied entries cancel."""
+    rng = np.random.default_rng(0)
+    A = 0.1 * (rng.random((2 * 10**6, 3)) < [1, 0.7, 0.7])
+    y = A @ [3, 2, 3] + 0.01 * rng.standard_normal(len(A))
+    solution = be.solve(store(A), y)
+    assert solution.objective == pytest.approx(np.sum((y - A @ solution.x) ** 2), rel=1e-8)
