@@ -58,6 +58,10 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
                            const std::int64_t* starts, Index m, Index n, const double* direction,
                            int threads)
     : Design(m, n, threads), values_(values), rows_(rows), starts_(starts), direction_(direction) {
+  bool are_ordered = m >= kLongColumn;
+  for (Index j = 0; j < n && are_ordered; ++j)
+    are_ordered = starts[j + 1] - starts[j] != m || column(j).is_ordered();
+  are_full_ordered_ = are_ordered;
   if (direction) centre();
   trains_.find(*this);
 }
@@ -110,15 +114,18 @@ bool SparseDesign::is_ordered(Index first, Index last) const {
   return falls == 0;
 }
 
-// a_jᵀv, given along = uᵀv. A column with no room for whole runs leaves `square` as it is.
+// a_jᵀv, given along = uᵀv. A column that is not read in runs leaves `square` as it is.
 template <bool kSquares>
 EIGEN_ALWAYS_INLINE double SparseDesign::read(Index j, const double* v, double along, Index ahead,
                                               double* square) const {
   const SparseColumn a = column(j);
-  return (has_room(j) ? dot_in_runs<kSquares>(a, v, ahead, square) : a.dot(v)) - a.along * along;
+  return (suits_runs(j) ? dot_in_runs<kSquares>(a, v, ahead, square) : a.dot(v)) - a.along * along;
 }
 
-bool SparseDesign::has_room(Index j) const { return starts_[j + 1] <= starts_[n] - kRun; }
+// Runs reach past a column's end, and a full column is quicker without them.
+bool SparseDesign::suits_runs(Index j) const {
+  return starts_[j + 1] <= starts_[n] - kRun && starts_[j + 1] - starts_[j] != m;
+}
 
 // a_jᵀv for each column from `first` up to `last`, which lie in one train.
 void SparseDesign::read_train(Index first, Index last, const double* v, double along,
@@ -153,7 +160,7 @@ void SparseDesign::correlate(const double* residual, double* correlation, double
         continue;
       }
       correlation[j] = read<kSquares>(j, residual, along, kAhead, kSquares ? squares + j : nullptr);
-      if (kSquares && !(is_plain && has_room(j)))
+      if (kSquares && !(is_plain && suits_runs(j)))
         squares[j] = centred_square(column(j), zeros[worker]);
       ++j;
     }

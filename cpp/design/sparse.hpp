@@ -36,7 +36,8 @@ class SparseDesign final : public Design {
 
   SparseColumn column(Index j) const {
     const Index count = along_.empty() || !parallel_[j] ? starts_[j + 1] - starts_[j] : 0;
-    return {values_ + starts_[j], rows_ + starts_[j], count, along_.empty() ? 0 : along_[j]};
+    return {values_ + starts_[j], rows_ + starts_[j], count, along_.empty() ? 0 : along_[j],
+            count == m && are_full_ordered_ ? m : 0};
   }
 
   // Whether test(column, the one before it) holds for most columns of a sample, and for most of its
@@ -66,7 +67,7 @@ class SparseDesign final : public Design {
   double read(Index j, const double* v, double along, Index ahead, double* square) const;
   void read_train(Index first, Index last, const double* v, double along, double* products) const;
   void measure_train(Index first, Index last, double* squares, std::vector<double>& zeros) const;
-  bool has_room(Index j) const;
+  bool suits_runs(Index j) const;
   bool is_ordered(Index first, Index last) const;
   double centred_square(const SparseColumn& a, std::vector<double>& zeros) const;
 
@@ -76,8 +77,9 @@ class SparseDesign final : public Design {
   const double* direction_;
   Trains trains_;
   std::vector<double> along_;
-  std::vector<char> parallel_;  // to u, up to rounding: such a column reads as empty
-  bool cancels_ = false;        // centring takes most of some other column away
+  std::vector<char> parallel_;     // to u, up to rounding: such a column reads as empty
+  bool are_full_ordered_ = false;  // all columns with m entries have them in order
+  bool cancels_ = false;           // centring takes most of some other column away
 };
 
 }  // namespace boxenet

@@ -12,7 +12,11 @@ struct SparseColumn {
   const double* values;
   const std::int32_t* rows;
   Index count;
-  double along;  // uᵀa_j, or 0 without u
+  double along;      // uᵀa_j, or 0 without u
+  Index height = 0;  // m if it has an entry in each row, in order, so that it reads as dense
+
+  // In scattered entries, of a read or an add.
+  Index work() const { return height ? height / 4 : count; }
 
   // Asks for an entry, which may lie past the column's end.
   EIGEN_ALWAYS_INLINE void fetch_entry(Index k) const {
@@ -35,6 +39,9 @@ struct SparseColumn {
   // `soon` may be a column to fetch meanwhile.
   template <bool kWhole = false, class V, class... Soon>
   EIGEN_ALWAYS_INLINE V dot(const V* v, const Soon... soon) const {
+    if constexpr (!kWhole) {
+      if (height) return boxenet::dot(values, v, height);
+    }
     V sum[4];
     for (V& part : sum) part = 0;
     Index k = 0;
@@ -48,6 +55,9 @@ struct SparseColumn {
 
   template <bool kWhole = false, class V, class... Soon>
   EIGEN_ALWAYS_INLINE void add(const std::decay_t<V> amount, V* v, const Soon... soon) const {
+    if constexpr (!kWhole) {
+      if (height) return add_line(values, amount, height, v);
+    }
     Index k = 0;
     for (; k + 4 <= count; k += 4) {
       (soon.fetch_entry(k), ...);

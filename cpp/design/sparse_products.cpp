@@ -9,8 +9,11 @@ namespace {
 
 using SparseLines = std::vector<SparseColumn>;
 
-// Of reading an entry, of moving it into its row, of any row, and of one that two columns share.
-constexpr double kReadCost = 0.6, kTurnCost = 3, kRowCost = 8, kSharedRowCost = 0.7;
+// Of reading an entry, of moving it into a dense column, and into its row.
+constexpr double kReadCost = 0.6, kPackCost = 2.5, kTurnCost = 4;
+
+// Of any row, and of one that two columns share.
+constexpr double kRowCost = 10, kSharedRowCost = 0.7;
 
 // Of storing a product. That doubles at this many columns, as they outgrow the caches.
 constexpr double kPairCost = 3, kCachedSize = 2000;
@@ -35,6 +38,7 @@ double cost_by_rows(Index rows, double known, double more) {
 
 // The entries of an ordered column that lie above `bottom`. They leave it.
 SparseColumn take_above(SparseColumn& rest, Index bottom) {
+  rest.height = 0;
   SparseColumn part = rest;
   for (part.count = 0; part.count + 8 <= rest.count && rest.rows[part.count + 7] < bottom;)
     part.count += 8;
@@ -111,7 +115,7 @@ struct Crowd {
     Index size = 0;
     for (double count = 1, held = 0; count <= length(able); ++count) {
       held += columns[able[count - 1].first].count;
-      const double now = kDenseRowCost<S> * rows * count * (count / 2 + 8) + kReadCost * held +
+      const double now = kDenseRowCost<S> * rows * count * (count / 2 + 8) + kPackCost * held +
                          cost_by_rows(rows, held, all - held);
       if (now < cost) cost = now, size = static_cast<Index>(count);
     }
@@ -204,7 +208,7 @@ double sparse_product_cost(Index rows, Index size, double count) {
   const double pairs = 0.5 * size * size, all = size * count;
   const double as_dense = std::sqrt(kDenseRowCost<Short> * kDenseRowCost<double>) * rows;
   return kPairCost * (1 + size / kCachedSize) +
-         std::min(cost_by_rows(rows, 0, all), as_dense * pairs + kReadCost * all) /
+         std::min(cost_by_rows(rows, 0, all), as_dense * pairs + kPackCost * all) /
              std::max(1.0, pairs);
 }
 

@@ -36,14 +36,14 @@ class Reader {
   }
   EIGEN_ALWAYS_INLINE double read(Index slot, [[maybe_unused]] Index soon, const double* image) {
     if constexpr (kIsScattered) {
-      entries_ += model_.column(slot).count;
+      entries_ += model_.column(slot).work();
       return model_.read_before(slot, soon, image);
     } else {
       return model_.read(slot, image);
     }
   }
   EIGEN_ALWAYS_INLINE void add(Index slot, double amount, double* image) {
-    if constexpr (kIsScattered) entries_ += model_.column(slot).count;
+    if constexpr (kIsScattered) entries_ += model_.column(slot).work();
     model_.add(slot, amount, image);
   }
   // As in Sweep, or 0 if they were not counted.

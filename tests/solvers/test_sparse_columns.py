@@ -18,6 +18,8 @@ ROWS = {
     "runs": lambda rng, m: (rng.integers(m) + np.arange(rng.integers(20))) % m,
     "repeated": lambda rng, m: (rng.integers(m) + np.arange(rng.integers(30)) // 2) % m,
     "uneven": lambda rng, m: rng.permutation(m)[: rng.zipf(1.5) - 1],
+    "some full": lambda rng, m: rng.permutation(m)[: m if rng.random() < 0.2 else 5],
+    "full in number": lambda rng, m: rng.integers(m, size=m if rng.random() < 0.2 else 5),
 }
 
 
