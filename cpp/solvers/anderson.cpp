@@ -9,6 +9,10 @@ namespace {
 // the room in the cache.
 constexpr int kEarlySweeps = 20;
 
+// For each entry, of keeping and combining images. On short columns of a tall matrix it is less
+// work to build one afresh.
+constexpr double kImageCost = 4;
+
 }  // namespace
 
 void Anderson::record(const Subproblem& sub, Reals& step) {
@@ -18,7 +22,9 @@ void Anderson::record(const Subproblem& sub, Reals& step) {
   Record& record = records_[newest_];
   record.step.swap(step);
   record.x = sub.x;
-  record.image = sub.image;
+  if (count_ == 1)
+    keeps_images_ = sub.size() * sub.curvature->column_cost() > kImageCost * length(sub.image);
+  if (keeps_images_) record.image = sub.image;
 
   for (int k = 0; k < size(); ++k) {
     products_(k, newest_) = products_(newest_, k) =
@@ -53,7 +59,9 @@ void Anderson::aim(const Subproblem& sub, Ray& ray) const {
     });
   };
   combine(&Record::x, sub.x, ray.p);
-  combine(&Record::image, sub.image, ray.image);
+  if (keeps_images_) return combine(&Record::image, sub.image, ray.image);
+  ray.image.assign(sub.image.size(), 0);
+  ray.project(sub);
 }
 
 }  // namespace boxenet

@@ -31,6 +31,7 @@ class Anderson {
   std::array<Record, kMemory> records_;
   Square products_;  // of the steps
   int count_ = 0, size_ = 0, newest_ = 0;
+  bool keeps_images_ = true;
 };
 
 // Sweeps that go without extrapolation because it was in vain, twice as many each time.

@@ -25,6 +25,9 @@ constexpr double kClearFall = 1e-6;
 // round at every later point, and a spare one costs little.
 constexpr double kLookaheadMargin = 0.7;
 
+// Lanes cannot use a Gram matrix. They give way to one that saves this many times what it costs.
+constexpr double kLanesGain = 6;
+
 // Estimated correlations give way to exact ones once they promise only this many times their noise.
 // From 3 to 300 made no difference.
 constexpr double kLeastGainOverNoise = 30;
@@ -47,6 +50,10 @@ constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
 // plus the second for each entry of a column.
 constexpr double kNarrowSparse = 300, kWidthPerEntry = 3.5;
 
+// Far more columns want to move at first than end up free. With over this many that do not, a set
+// was quicker than the whole Gram matrix, by up to 2.4 times.
+constexpr Index kMostUnwanted = 50;
+
 // The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
 // while it is well short of m.
 Index most_entering(const Design& design, Index size) {
@@ -57,7 +64,7 @@ Index most_entering(const Design& design, Index size) {
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
 bool is_crowded(const Design& design, Index wanted) {
   return design.is_dense() && design.m >= 8 * design.n && design.n <= kWidestTall &&
-         2 * wanted > design.n;
+         wanted > std::max(design.n / 2, design.n - kMostUnwanted);
 }
 
 }  // namespace
@@ -168,8 +175,8 @@ Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& pen
   if (set_.is_whole() || minimiser_.is_pivoting() || wants_dual_ || momentum_.has_tried() ||
       set_.sub.size() == 0)
     return 0;
-  // Lanes cannot use a Gram matrix, and gain less than one that halves a sweep.
-  if (set_.has_gram() && set_.gram_saving() > Gram::column_cost(set_.sub.size())) return 0;
+  if (set_.has_gram() && set_.gram_saving() > kLanesGain * Gram::column_cost(set_.sub.size()))
+    return 0;
 
   set_.drop_gram();
 
