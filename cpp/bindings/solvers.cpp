@@ -96,7 +96,7 @@ Output solve_all(const py::object& matrix, const Doubles& y, Output x, double l1
     } else if (stacked) {
       solve_stack([&](Index item) { return make(item, 1); }, batch, penalty, options, threads);
     } else {
-      solve_sides(*make(0, threads), *make(0, 1), batch, penalty, options);
+      solve_sides(*make(0, threads), batch, penalty, options);
     }
   });
   return table_of(outcomes);

@@ -34,7 +34,7 @@ Indices Band::arrange(const SparseDesign& design, const Indices& columns) {
   products_ = solve_cost_ = 0;
   for (Index k = 0; k < length(order); ++k) {
     const SparseColumn a = columns_.emplace_back(design.column(columns[order[k]]));
-    if (design.is_centred()) along_.push_back(a.along);
+    if (design.along()) along_.push_back(a.along);
     Index first = k;
     for (Index e = 0; e < a.count; ++e) {
       first = std::min(first, earliest[a.rows[e]] = std::min(earliest[a.rows[e]], k));

@@ -75,7 +75,7 @@ class Design {
   virtual ~Design() = default;
 
   const Index m, n;
-  const int threads;
+  int threads;
 
   virtual void survey(const Survey& survey) const = 0;
   // The same pass, which also makes a 16-bit copy. If that would not pay, or would take over

@@ -28,7 +28,6 @@ class SparseDesign final : public Design {
   Index entry_count() const { return starts_[n]; }
   // Each uᵀa_j, or null without u.
   const double* along() const { return direction_ ? along_.data() : nullptr; }
-  bool is_centred() const { return direction_; }
   bool suits_skimming() const override { return !cancels_; }
   bool is_dense() const override { return false; }
   double pass_cost() const override { return 1.0 * starts_[n] + 8.0 * n + 0.5 * m; }

@@ -13,7 +13,7 @@ namespace boxenet {
 class SparseColumns : public Columns {
  public:
   explicit SparseColumns(const SparseDesign& design)
-      : design_(design), m_(design.m), centred_(design.is_centred()) {}
+      : design_(design), m_(design.m), centred_(design.along()) {}
 
   const SparseColumn& column(Index slot) const { return held_[slot]; }
 
@@ -34,7 +34,8 @@ class SparseColumns : public Columns {
     return dot(p_image, q_image, m_) - p_image[m_] * q_image[m_];
   }
   void centre(double* image) const override { design_.add_direction(-image[m_], image); }
-  double column_cost() const override { return 15 + 1.1 * mean_count(); }
+  double column_cost() const override { return column_cost(mean_count()); }
+  static double column_cost(double count) { return 15 + 1.1 * count; }
   double product_cost() const override {
     return sparse_product_cost(m_, length(held_), mean_count());
   }

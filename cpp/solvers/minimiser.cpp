@@ -263,9 +263,9 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
 void Minimiser::consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left) {
   if (set.has_gram()) return;
   const Index size = set.sub.size();
-  const double saving =
-      std::max(0.0, sweep.cost - Sweeper::fixed_cost(size, size, set.sub.penalty) -
-                        (sweep.free + sweep.changes) * Gram::column_cost(size));
+  const double saving = std::max(
+      0.0, sweep.cost - Sweeper::fixed_cost(size, size, set.sub.penalty.total.has_value()) -
+               (sweep.free + sweep.changes) * Gram::column_cost(size));
   regret_ += saving;
   if (saving == 0 || regret_ + sweeps_left * saving <= set.gram_cost()) return;
   set.form_gram();

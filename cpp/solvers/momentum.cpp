@@ -1,8 +1,10 @@
 #include "solvers/momentum.hpp"
 
 #include "core/threads.hpp"
+#include "design/sparse_columns.hpp"
 #include "solvers/band_newton.hpp"
 #include "solvers/cholesky.hpp"
+#include "solvers/sweeps.hpp"
 
 namespace boxenet {
 namespace {
@@ -46,8 +48,11 @@ constexpr double kAim = 0.9;
 // half must leave room for this many steps.
 constexpr Index kLeastSteps = 100;
 
-// A sweep's costs for each coefficient, entry and row, and a step's for each coefficient.
-constexpr double kVisitCost = 30, kEntryCost = 1.1, kRowCost = 1.5, kUpdateCost = 2.5;
+// Of a step, for each coefficient.
+constexpr double kUpdateCost = 2.5;
+
+// In the set that sweeps would work on.
+constexpr Index kMembersPerFree = 3;
 
 // Where all coefficients are free. With a tenth free, it was about three times as many.
 constexpr double kStepsPerSweep = 0.7;
@@ -58,15 +63,14 @@ bool is_busy(Index n, Index free, Index violators, Index columns_per_free) {
 
 // Centring must not cancel what floats hold. Columns that hardly meet take a single, exact sweep.
 bool suits(const SparseDesign& design) {
-  return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n) &&
-         Windows::may_suit(design);
+  return design.suits_skimming() && design.entry_count() > 1.5 * std::max(design.m, design.n);
 }
 
 }  // namespace
 
 void Momentum::open(const Matrix& matrix) {
   matrix_ = &matrix;
-  design_ = dynamic_cast<const SparseDesign*>(matrix.design);
+  design_ = matrix.may_suit_windows ? dynamic_cast<const SparseDesign*>(matrix.design) : nullptr;
   if (design_ && !suits(*design_)) design_ = nullptr;
   windows_ = nullptr;
   has_failed_ = false;
@@ -77,12 +81,16 @@ double Momentum::product_cost() const {
   return std::min(2 * design_->trains().product_cost(), windows_ ? windows_->cost() : kInfinity);
 }
 
+double Momentum::step_cost(double product_cost) const {
+  return product_cost + kUpdateCost * design_->n;
+}
+
 // Whether steps with products of this cost beat sweeps on this many coefficients.
 bool Momentum::pays(double product_cost, Index free) const {
   const double n = design_->n;
-  const double sweep =
-      free * (kVisitCost + kEntryCost * design_->entry_count() / n) + kRowCost * design_->m;
-  return kStepsPerSweep * (product_cost + kUpdateCost * n) < sweep * std::sqrt(free / n);
+  const double sweep = Sweeper::fixed_cost(kMembersPerFree * free, design_->m) +
+                       free * SparseColumns::column_cost(design_->entry_count() / n);
+  return kStepsPerSweep * step_cost(product_cost) < sweep * std::sqrt(free / n);
 }
 
 bool Momentum::is_due(const State& state, const Penalty& penalty, const Options& options,
@@ -152,8 +160,7 @@ bool Momentum::is_slow(const Penalty& penalty, const Certificate& now, double to
   const double fall = std::log(std::exchange(judged_gap_, least_gap_) / least_gap_);
   if (stagnation_.watch(now) > 1) return true;
   if (checks_ == kChecksPerJudgement) return false;
-  if (budget_ == 0)
-    budget_ = newton_cost(penalty) / (kStepsPerCheck * (product_cost() + kUpdateCost * design_->n));
+  if (budget_ == 0) budget_ = newton_cost(penalty) / (kStepsPerCheck * step_cost(product_cost()));
   const double ahead = kChecksPerJudgement * std::log(least_gap_ / tol) / fall;
   return clip(ahead, checks_, kFarthestForecast * checks_) > budget_;
 }

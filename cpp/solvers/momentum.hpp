@@ -26,6 +26,7 @@ class Momentum {
   bool wants_windows(const State& state, const Penalty& penalty, Index free, Index violators) const;
   bool pays(double product_cost, Index free) const;
   double product_cost() const;
+  double step_cost(double product_cost) const;
   bool run(State& state, const Penalty& penalty, const Options& options);
   bool is_slow(const Penalty& penalty, const Certificate& now, double tol);
   double newton_cost(const Penalty& penalty) const;

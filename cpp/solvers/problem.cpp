@@ -47,6 +47,8 @@ void Matrix::survey(const Design& source, const double* y, const Penalty& penalt
   scales.resize(n);
   const Survey found{y, correlation, squares.data()};
   windows_.reset();
+  const auto* sparse = dynamic_cast<const SparseDesign*>(design);
+  may_suit_windows = sparse && Windows::may_suit(*sparse);
   shadow.reset();  // before the next one is allocated
   shadow = source.shade(found, shadow_share);
   if (!shadow) source.survey(found);

@@ -48,6 +48,7 @@ struct Matrix {
   // the curvature that sizes them: the largest |a_j|² under a total, else 0.
   double shared_square = 0;
   std::shared_ptr<const Shadow> shadow;
+  bool may_suit_windows = false;
   const Gram* gram = nullptr;  // of all columns, where right-hand sides share it
 
  private:

@@ -103,8 +103,8 @@ Outcome solve(const Design& design, const double* y, const Penalty& penalty, con
   return outcome;
 }
 
-void solve_sides(const Design& design, const Design& serial, const Batch& batch,
-                 const Penalty& penalty, const Options& options) {
+void solve_sides(Design& design, const Batch& batch, const Penalty& penalty,
+                 const Options& options) {
   Matrix matrix;
   const bool shares_gram = Descent::prefers_whole_gram(design, batch.count);
   matrix.survey(design, batch.y, penalty, shares_gram ? kNoShadow : shadow_share(options),
@@ -117,14 +117,14 @@ void solve_sides(const Design& design, const Design& serial, const Batch& batch,
     whole.take_all(design, Precision::kDouble, matrix.norms.data());
     matrix.gram = &whole;
   }
-  matrix.design = &serial;
+  const int threads = std::exchange(design.threads, 1);
 
   // The groups follow from the shapes alone, so that no answer depends on the number of threads.
   const Index most = Group::largest_for(design);
   const Index size = std::clamp<Index>(batch.count / 2, 1, most),
               count = (batch.count + size - 1) / size;
-  std::vector<Group> groups(std::min<Index>(design.threads, count));
-  parallel_for(count, design.threads, [&](Index group, int worker) {
+  std::vector<Group> groups(std::min<Index>(threads, count));
+  parallel_for(count, threads, [&](Index group, int worker) {
     const Index first = group * size;
     const Batch part{std::min(size, batch.count - first), batch.y + first * design.m,
                      batch.x + first * design.n, batch.outcomes + first};

@@ -19,9 +19,9 @@ struct Batch {
   Outcome* outcomes;
 };
 
-// Many right-hand sides on one matrix, which is also given in a form that starts no threads.
-void solve_sides(const Design& design, const Design& serial, const Batch& batch,
-                 const Penalty& penalty, const Options& options);
+// Many right-hand sides on one matrix. They take over its threads.
+void solve_sides(Design& design, const Batch& batch, const Penalty& penalty,
+                 const Options& options);
 
 // One right-hand side on each of many matrices.
 void solve_stack(const std::function<std::unique_ptr<Design>(Index)>& design_of, const Batch& batch,

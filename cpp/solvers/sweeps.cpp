@@ -90,7 +90,7 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   sub.penalty.total ? balanced_pass(sub, everywhere) : any_pass(sub, everywhere);
   if (!sub.penalty.total && last_ > 0)
     shuffler_.watch(sub, tally_.free, tally_.decrease / last_, ray_);
-  const double cost = fixed_cost(sub.size(), length(sub.image), sub.penalty);
+  const double cost = fixed_cost(sub.size(), length(sub.image), sub.penalty.total.has_value());
   Sweep sweep = tally_;
   if (sweep.columns == 0) sweep.columns = sweep.free + sweep.changes;
   sweep.cost = cost + sweep.columns * sub.curvature->column_cost();

@@ -29,8 +29,8 @@ class Sweeper {
   // Visits every coefficient, or only the free ones.
   Sweep sweep(Subproblem& sub, bool everywhere);
   // Of a sweep's work on whole vectors, extrapolation included.
-  static double fixed_cost(Index size, Index image_size, const Penalty& penalty) {
-    return (150 + 1.5 * image_size + 5.0 * size) * (penalty.total ? 2 : 1);
+  static double fixed_cost(Index size, Index image_size, bool has_total = false) {
+    return (150 + 1.5 * image_size + 5.0 * size) * (has_total ? 2 : 1);
   }
 
  private:
