@@ -62,6 +62,8 @@ SparseDesign::SparseDesign(const double* values, const std::int32_t* rows,
   for (Index j = 0; j < n && are_ordered; ++j)
     are_ordered = starts[j + 1] - starts[j] != m || column(j).is_ordered();
   are_full_ordered_ = are_ordered;
+  is_mostly_ordered_ =
+      mostly([](const SparseColumn& a, const SparseColumn&) { return a.is_ordered(); });
   if (direction) centre();
   trains_.find(*this);
 }
@@ -255,7 +257,7 @@ void SparseDesign::column_gram(Precision, const double* norms, Slab<double>& gra
 }
 
 double SparseDesign::gram_cost() const {
-  return 0.5 * n * n * sparse_product_cost(m, n, 1.0 * starts_[n] / n);
+  return 0.5 * n * n * sparse_product_cost(m, n, 1.0 * starts_[n] / n, is_mostly_ordered_);
 }
 
 // With B = A·diag(scales) and c = Bᵀu, this is BBᵀ - u(Bc)ᵀ - (Bc)uᵀ + |c|²uuᵀ.

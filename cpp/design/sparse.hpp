@@ -26,6 +26,7 @@ class SparseDesign final : public Design {
   }
   const Trains& trains() const { return trains_; }
   Index entry_count() const { return starts_[n]; }
+  bool is_mostly_ordered() const { return is_mostly_ordered_; }
   // Each uᵀa_j, or null without u.
   const double* along() const { return direction_ ? along_.data() : nullptr; }
   bool suits_skimming() const override { return !cancels_; }
@@ -76,7 +77,8 @@ class SparseDesign final : public Design {
   const double* direction_;
   Trains trains_;
   std::vector<double> along_;
-  std::vector<char> parallel_;     // to u, up to rounding: such a column reads as empty
+  std::vector<char> parallel_;  // to u, up to rounding: such a column reads as empty
+  bool is_mostly_ordered_ = false;
   bool are_full_ordered_ = false;  // all columns with m entries have them in order
   bool cancels_ = false;           // centring takes most of some other column away
 };

@@ -37,7 +37,7 @@ class SparseColumns : public Columns {
   double column_cost() const override { return column_cost(mean_count()); }
   static double column_cost(double count) { return 15 + 1.1 * count; }
   double product_cost() const override {
-    return sparse_product_cost(m_, length(held_), mean_count());
+    return sparse_product_cost(m_, length(held_), mean_count(), design_.is_mostly_ordered());
   }
 
   void arrange(Indices& columns) const override { design_.arrange(columns); }

@@ -15,7 +15,7 @@ constexpr double kReadCost = 0.6, kPackCost = 2.5, kTurnCost = 4;
 // Of any row, and of one that two columns share.
 constexpr double kRowCost = 10, kSharedRowCost = 0.7;
 
-// Of storing a product. That doubles at this many columns, as they outgrow the caches.
+// Of storing a product. Work on products doubles at this many columns, as they outgrow the caches.
 constexpr double kPairCost = 3, kCachedSize = 2000;
 
 // Of each row, for two dense columns.
@@ -29,10 +29,12 @@ constexpr Index kBandEntries = 1 << 15, kLeastPerBand = 16;
 // The squares of a band of multiples up to this size sum to less than kShortNorm².
 constexpr double kLargestMultiple = 1000;
 
-// Of all products among columns with `more` entries, and with others that have `known`.
-double cost_by_rows(Index rows, double known, double more) {
+double slowdown(Index size) { return 1 + size / kCachedSize; }
+
+// Of all products among `size` columns: those with `more` entries, and others that have `known`.
+double cost_by_rows(Index rows, Index size, double known, double more) {
   return more > 0 ? kRowCost * rows + kTurnCost * (known + more) +
-                        kSharedRowCost * more * (known + more / 2) / rows
+                        kSharedRowCost * slowdown(size) * more * (known + more / 2) / rows
                   : 0;
 }
 
@@ -104,7 +106,8 @@ struct Crowd {
   Crowd(const SparseLines& columns, Index rows) {
     std::vector<std::pair<Index, double>> able;
     for (Index j = 0; j < length(columns); ++j) {
-      if (kSharedRowCost * columns[j].count <= kDenseRowCost<S> * rows) continue;
+      if (kSharedRowCost * columns[j].count <= kDenseRowCost<S> * rows || !columns[j].is_ordered())
+        continue;
       const double unit = std::is_same_v<S, Short> ? common_unit(columns[j]) : 1;
       if (unit > 0) able.emplace_back(j, unit);
     }
@@ -116,7 +119,7 @@ struct Crowd {
     for (double count = 1, held = 0; count <= length(able); ++count) {
       held += columns[able[count - 1].first].count;
       const double now = kDenseRowCost<S> * rows * count * (count / 2 + 8) + kPackCost * held +
-                         cost_by_rows(rows, held, all - held);
+                         cost_by_rows(rows, length(columns), held, all - held);
       if (now < cost) cost = now, size = static_cast<Index>(count);
     }
     std::sort(able.begin(), able.begin() + size);
@@ -124,8 +127,8 @@ struct Crowd {
       slots.push_back(able[k].first), units.push_back(able[k].second);
   }
 
-  // Sets their products in the upper triangle, and returns them.
-  const Indices& multiply(SparseLines columns, Index rows, Slab<double>& gram, int threads) const {
+  // Sets their products in the upper triangle.
+  void multiply(SparseLines columns, Index rows, Slab<double>& gram, int threads) const {
     const auto pack = [&](Index top, Index height, S* const* lines) {
       for (Index j = 0; j < length(slots); ++j) {
         const SparseColumn a = take_above(columns[slots[j]], top + height);
@@ -141,7 +144,6 @@ struct Crowd {
     for (Index j = 0; j < length(slots); ++j) {
       for (Index i = 0; i <= j; ++i) gram(slots[i], slots[j]) = products(i, j);
     }
-    return slots;
   }
 
   Indices slots;
@@ -150,7 +152,7 @@ struct Crowd {
 };
 
 // Sets the products of each column that is not known, with all others.
-void multiply_by_rows(const SparseLines& columns, const Indices& known, Index rows, bool is_ordered,
+void multiply_by_rows(const SparseLines& columns, const Indices& known, Index rows,
                       Slab<double>& gram) {
   const Index size = length(columns);
   std::vector<char> is_known(size);
@@ -162,6 +164,8 @@ void multiply_by_rows(const SparseLines& columns, const Indices& known, Index ro
     std::fill_n(gram.column(j), size, 0.0);
   }
   if (length(known) == size) return;
+  const bool is_ordered = std::all_of(columns.begin(), columns.end(),
+                                      [](const SparseColumn& a) { return a.is_ordered(); });
   add_by_rows(columns, order, is_known, rows, is_ordered, gram);
   for (Index k = length(known); k < size; ++k) {
     const Index j = order[k];
@@ -178,37 +182,38 @@ Index multiply(const SparseLines& columns, Index rows, Index first, Slab<double>
                int threads) {
   const Index size = length(columns);
   const double old = count_entries(columns, 0, first), more = count_entries(columns, first, size);
-  const double by_rows = cost_by_rows(rows, old, more);
-  if (kReadCost * (size - first) * (old + more / 2) <= by_rows) {
-    multiply_singly(columns, rows, first, gram);
-    return first;
-  }
-
-  const bool is_ordered = std::all_of(columns.begin(), columns.end(),
-                                      [](const SparseColumn& a) { return a.is_ordered(); });
-  Indices known(first);
-  std::iota(known.begin(), known.end(), 0);
-  if (is_ordered) {
-    const Crowd<Short> shorts(columns, rows);
+  const double singly = kReadCost * (size - first) * (old + more / 2),
+               by_rows = cost_by_rows(rows, size, old, more), best = std::min(singly, by_rows);
+  const auto try_crowd = [&](const auto& crowd, double bound) {
+    if (crowd.cost >= bound) return false;
+    crowd.multiply(columns, rows, gram, threads);
+    multiply_by_rows(columns, crowd.slots, rows, gram);
+    return true;
+  };
+  if (best > kPackCost * (old + more)) {
     const Crowd<double> doubles(columns, rows);
-    if (shorts.cost < std::min(by_rows, doubles.cost)) {
-      known = shorts.multiply(columns, rows, gram, threads);
-    } else if (doubles.cost < by_rows) {
-      known = doubles.multiply(columns, rows, gram, threads);
-    }
-    if (std::min(shorts.cost, doubles.cost) < by_rows) first = 0;
+    if (try_crowd(Crowd<Short>(columns, rows), std::min(best, doubles.cost)) ||
+        try_crowd(doubles, best))
+      return 0;
   }
-  multiply_by_rows(columns, known, rows, is_ordered, gram);
+  if (singly <= by_rows) {
+    multiply_singly(columns, rows, first, gram);
+  } else {
+    Indices known(first);
+    std::iota(known.begin(), known.end(), 0);
+    multiply_by_rows(columns, known, rows, gram);
+  }
   return first;
 }
 
 }  // namespace
 
-double sparse_product_cost(Index rows, Index size, double count) {
+double sparse_product_cost(Index rows, Index size, double count, bool is_ordered) {
   const double pairs = 0.5 * size * size, all = size * count;
   const double as_dense = std::sqrt(kDenseRowCost<Short> * kDenseRowCost<double>) * rows;
-  return kPairCost * (1 + size / kCachedSize) +
-         std::min(cost_by_rows(rows, 0, all), as_dense * pairs + kPackCost * all) /
+  const double by_rows = cost_by_rows(rows, size, 0, all);
+  return kPairCost * slowdown(size) +
+         (is_ordered ? std::min(by_rows, as_dense * pairs + kPackCost * all) : by_rows) /
              std::max(1.0, pairs);
 }
 
@@ -221,6 +226,8 @@ void sparse_products(SparseLines columns, Index rows, Index first, Slab<double>&
   }
   for (Index j = multiply(columns, rows, first, gram, threads); j < length(columns); ++j) {
     if (along[j] != 0) add_line(along.data(), -along[j], j + 1, gram.column(j));
+    // The caller mirrors only the new columns.
+    for (Index i = 0; j < first && i < j; ++i) gram(j, i) = gram(i, j);
   }
 }
 

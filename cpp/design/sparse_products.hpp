@@ -8,11 +8,11 @@
 namespace boxenet {
 
 // Sets gram(i, j) = a_iᵀa_j, less the product of their parts along u, for all i ≤ j with j ≥ first.
-// Entries below the diagonal, from row `first` on, change too.
+// The block of earlier columns stays symmetric. Other entries below the diagonal may change.
 void sparse_products(std::vector<SparseColumn> columns, Index rows, Index first, Slab<double>& gram,
                      int threads);
 
 // Of one such entry, among `size` columns with this many entries on average.
-double sparse_product_cost(Index rows, Index size, double count);
+double sparse_product_cost(Index rows, Index size, double count, bool is_ordered);
 
 }  // namespace boxenet

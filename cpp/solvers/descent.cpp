@@ -39,8 +39,8 @@ constexpr Index kMembersPerViolator = 12;
 // below the second share of the objective. A near-exact fit of 5000 rows took 3 s in place of 26.
 constexpr double kMostOutgrowth = 30, kLeastOutgrowth = 1e-10;
 
-// Finding a set costs about this many passes.
-constexpr double kPassesPerSet = 12;
+// Finding a set costs about this many passes. On a sparse matrix an easy one costs far less.
+constexpr double kPassesPerDenseSet = 12, kPassesPerSparseSet = 4;
 
 // A Gram matrix of all columns is formed for one tall problem up to the first width. Up to the
 // second, sweeps on it are cheap however few the rows.
@@ -69,14 +69,15 @@ bool is_crowded(const Design& design, Index wanted) {
 
 }  // namespace
 
-bool Descent::prefers_whole_gram(const Design& design, Index problems) {
+bool Descent::prefers_whole_gram(const Design& design, double problems) {
   if (design.n <= kFewColumns) return true;
   // On a wider matrix, sweeps over all columns cost more than finding a set for each problem.
   const double widest = design.is_dense()
                             ? std::max(design.m, kAlwaysNarrow)
                             : kNarrowSparse + kWidthPerEntry * design.pass_cost() / design.n;
+  const double passes = design.is_dense() ? kPassesPerDenseSet : kPassesPerSparseSet;
   return problems > 1 && design.n <= std::min(widest, kLargestGram / 2.0) &&
-         design.gram_cost() <= kPassesPerSet * problems * design.pass_cost();
+         design.gram_cost() <= passes * problems * design.pass_cost();
 }
 
 void Descent::open(const Matrix& matrix, Copies copies) {

@@ -35,7 +35,7 @@ class Descent {
                    Index most_sweeps);
 
   // Whether one Gram matrix of all columns, shared by this many problems, is the quickest way.
-  static bool prefers_whole_gram(const Design& design, Index problems);
+  static bool prefers_whole_gram(const Design& design, double problems);
 
  private:
   void renew();

@@ -12,6 +12,9 @@ constexpr Index kLongPath = 8;
 // Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
 constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
+// Of a point with no column in use, as a share of a solve from nothing.
+constexpr double kLeastEffort = 0.03;
+
 class Walk {
  public:
   Walk(const Design& design, const double* y, const Penalty& penalty, const Options& options,
@@ -25,8 +28,8 @@ class Walk {
         expected_(design.n) {
     visit(0);
     const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
-    const bool shares_gram =
-        is_long && design.m >= design.n && Descent::prefers_whole_gram(design, length(points) / 4);
+    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
+                             Descent::prefers_whole_gram(design, length(points) / 4);
     // A matrix that fits in cache is quick to read as it is.
     const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
     state_.start(matrix_, design, y, x_.data(), penalty_,
@@ -35,22 +38,38 @@ class Walk {
     // point.
     descent_.open(matrix_, Copies::kExact);
     if (options.method == Method::kAdmm) admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
-    if (shares_gram) {
-      whole_gram_.take_all(design, Precision::kDouble, matrix_.norms.data());
-      matrix_.gram = &whole_gram_;
-    }
-    may_use_lanes_ = is_long && !shares_gram && !design.is_dense() && !penalty.total &&
-                     !points[0].l1_weights && options.max_iter > 2 * kMostLaneSweeps;
+    if (shares_gram) share_gram();
+    may_use_lanes_ = is_long && !design.is_dense() && !penalty.total && !points[0].l1_weights &&
+                     options.max_iter > 2 * kMostLaneSweeps;
   }
 
   void run() {
     for (Index k = 0; k < length(points_);) {
+      if (k > 0 && wants_sparse_gram(k)) {
+        // A screen has left some correlations rough.
+        if (state_.source == State::Source::kScreen) state_.advance(penalty_);
+        share_gram();
+      }
       const bool slow = k >= 2 && points_[k - 1].outcome->n_iter >= kSweepsForLanes;
       k += may_use_lanes_ && slow && k + 2 < length(points_) ? solve_together(k) : solve_alone(k);
     }
   }
 
  private:
+  void share_gram() {
+    whole_gram_.take_all(design_, Precision::kDouble, matrix_.norms.data());
+    matrix_.gram = &whole_gram_;
+    may_use_lanes_ = false;
+  }
+
+  // A sparse path is cheap while few columns are in use, so the last point prices those left.
+  bool wants_sparse_gram(Index k) const {
+    if (design_.is_dense() || design_.m < design_.n || matrix_.gram || admm_) return false;
+    const double used = 1.0 * penalty_.count_free(x_.data(), design_.n) / design_.n;
+    const double effort = std::min(1.0, kLeastEffort + used * points_[k - 1].outcome->n_iter);
+    return Descent::prefers_whole_gram(design_, effort * (length(points_) - k));
+  }
+
   void visit(Index k) {
     penalty_.l1 = points_[k].l1;
     penalty_.l2 = points_[k].l2;

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import boxenet as be
 from boxenet.solvers import Centred
-from solvers.reference import check_gap, duality_gap, split_and_reversed
+from solvers.reference import Problem, check_gap, duality_gap, split_and_reversed
 
 
 def one_hot(rng, m, n):
@@ -24,7 +24,15 @@ def contests(rng, m, n):
     return np.eye(n)[rng.integers(n, size=m)] - np.eye(n)[rng.integers(n, size=m)]
 
 
+def mixed(rng, m, n):
+    """Indicators of rare events, with a collinear measurement in every fifth column."""
+    A = 1.0 * (rng.random((m, n)) < 3 / m)
+    A[:, ::5] = rng.standard_normal(A[:, ::5].shape).cumsum(axis=1) / 10 + 3
+    return A
+
+
 DESIGNS = {
+    "mixed": mixed,
     "one-hot": one_hot,
     "contests": contests,
     "counts": counts,
@@ -90,6 +98,16 @@ def test_the_gap_holds_along_a_path(kind, shape):
         gap, true_objective = duality_gap(dense, y, x, l1, l1 / 20, -1, 1)
         assert gap <= 1.001e-8
         assert objective == pytest.approx(true_objective, rel=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("total", [None, 1])
+def test_a_gram_matrix_grows_over_full_and_short_columns(seed, total):
+    rng = np.random.default_rng(seed)
+    A = mixed(rng, *((60, 1000) if total else (400, 300)))
+    y = A @ rng.random(A.shape[1]) / (500 if total else 1)
+    keywords = dict(l1=0.01, lower=0, total=total)
+    Problem(A, y, keywords).check(be.solve(sp.csc_array(A), y, max_iter=2000, **keywords))
 
 
 def test_word_counts_take_few_sweeps():
