@@ -58,6 +58,11 @@ def regression(shape, sides=(), density=None, share=0.05):
         A = sp.csc_array((rng.standard_normal(count), places), shape=shape)
     else:
         A = rng.standard_normal(shape)
+    return observed(rng, A, sides, share)
+
+
+def observed(rng, A, sides=(), share=0.05):
+    shape = A.shape
     forward, back = products(A)
     chance = min(shape[-2:]) / shape[-1] / 40
     signal = rng.choice([-1.0, 0, 1], (*sides, shape[-1]), p=[chance, 1 - 2 * chance, chance])
@@ -112,6 +117,35 @@ def test_other_shapes(benchmark, name, shape, sides, density, how):
         return be.solve(A, y, **keywords).x if A.ndim == 3 else be.solve(A, y.T, **keywords).x.T
 
     measure(benchmark, f"{name} {shape}", run, A, y, keywords)
+
+
+def one_hot(rng, m):
+    sizes = np.array([4, 7, 12, 30, m // 100])
+    levels = rng.integers(sizes, size=(m, 5)) + sizes.cumsum() - sizes
+    return sp.csc_array((np.ones(5 * m), (np.arange(5 * m) // 5, levels.ravel())))
+
+
+def word_counts(rng, m):
+    chances = 1 / np.arange(20, m + 20)
+    places = rng.integers(m, size=50 * m), rng.choice(m, 50 * m, p=chances / chances.sum())
+    return sp.csc_array((np.ones(50 * m), places), shape=(m, m))
+
+
+def equicorrelated(rng, m):
+    return rng.standard_normal((m // 20, m // 10)) + 0.5 * rng.standard_normal((m // 20, 1))
+
+
+@pytest.mark.parametrize("how", ["boxenet", "numpy"])
+@pytest.mark.parametrize("size", [2000, 20000])
+@pytest.mark.parametrize("design", [one_hot, word_counts, equicorrelated])
+def test_shared_direction(benchmark, design, size, how):
+    rng = np.random.default_rng(0)
+    A, y, keywords = observed(rng, design(rng, size), share=0.01)
+
+    def run():
+        return numpy_solve(A, y, **keywords) if how == "numpy" else be.solve(A, y, **keywords).x
+
+    measure(benchmark, f"{design.__name__} {A.shape}", run, A, y, keywords)
 
 
 @pytest.mark.parametrize(("n", "how"), [(1000, "boxenet"), (1000, "numpy"), (20000, "boxenet")])
