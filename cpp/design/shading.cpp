@@ -26,6 +26,11 @@ constexpr double kDeviations = 6, kMostMargin = 2.5;
 // margin.
 constexpr double kMostWaste = 2;
 
+// A sample says little if fewer entries than this carry it, as in a convolution. The norm is then
+// guessed from a neighbour that is read in full, with a margin.
+constexpr double kLeastWitnesses = 2.5, kNeighbourMargin = 1.3;
+constexpr Index kColumnsPerProbe = 256;
+
 template <Index kValue>
 using Constant = std::integral_constant<Index, kValue>;
 
@@ -118,7 +123,25 @@ class Shader {
     for (Index j = first; j < last; ++j) {
       margins_[j] = margin;
       scales_[j] = packing_scale<Short>(margin * std::sqrt(band / sampled * squares[j]));
+      if (squares[j] * squares[j] > kLeastWitnesses * fourths[j]) continue;
+      margins_[j] = kMostMargin;
+      scales_[j] = packing_scale<Short>(kNeighbourMargin * neighbour_norm(j));
     }
+  }
+
+  // The norm, in its largest span, of a column near j.
+  double neighbour_norm(Index j) {
+    if (j < next_probe_) return probed_norm_;
+    next_probe_ = std::min(n_, j + kColumnsPerProbe);
+    const Index middle = (j + next_probe_) / 2;
+    double largest = 0;
+    for (Index top = 0; top < m_; top += kShortSpan) {
+      double square = 0;
+      for (Index i = top; i < std::min(m_, top + kShortSpan); ++i)
+        square += std::pow(a_(i, middle) - means_[middle], 2);
+      largest = std::max(largest, square);
+    }
+    return probed_norm_ = std::sqrt(largest);
   }
 
   void add_band(Index j, double square) {
@@ -309,6 +332,8 @@ class Shader {
   const View<Short> out_;
   [[maybe_unused]] const bool streams_;
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
+  Index next_probe_ = 0;
+  double probed_norm_ = 0;
   Reals means_, sampled_squares_, sampled_fourths_, margins_;
   // Sums of squares: in the largest band so far, and in this span's.
   Reals peaks_, bands_[2];
