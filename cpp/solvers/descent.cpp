@@ -54,17 +54,38 @@ constexpr double kNarrowSparse = 300, kWidthPerEntry = 3.5;
 // was quicker than the whole Gram matrix, by up to 2.4 times.
 constexpr Index kMostUnwanted = 50;
 
-// The first set's Gram matrix costs about one pass. After that the set may double, or quadruple
-// while it is well short of m.
-Index most_entering(const Design& design, Index size) {
-  const Index first = static_cast<Index>(std::min(4 * std::sqrt(design.n), 8 + 0.4 * design.m));
+// Under this much collinearity all columns want to move, however few are needed. Up to this width
+// the whole Gram matrix is cheap enough to take all the same.
+constexpr double kMisleadingCollinearity = 5;
+constexpr Index kWidestCollinear = 256;
+
+// The first set has this many times √n columns. A dense one is smaller, as its passes are cheap on
+// the 16-bit copy and its Gram matrix is not.
+constexpr double kFirstDense = 2, kFirstSparse = 4;
+
+// Idle members of a dense set count towards its growth up to this many for each one in use.
+constexpr double kMostMembersPerUsed = 1.2;
+
+// The set may double, or quadruple while it is well short of m.
+Index most_entering(const Design& design, Index members, Index used) {
+  const double roots = design.is_dense() ? kFirstDense : kFirstSparse;
+  const Index first = static_cast<Index>(std::min(roots * std::sqrt(design.n), 8 + 0.4 * design.m));
+  const Index size = design.is_dense()
+                         ? std::min(members, static_cast<Index>(kMostMembersPerUsed * used))
+                         : members;
   return std::max(first, std::clamp(design.m - size, size, 3 * size));
 }
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
-bool is_crowded(const Design& design, Index wanted) {
-  return design.is_dense() && design.m >= 8 * design.n && design.n <= kWidestTall &&
-         wanted > std::max(design.n / 2, design.n - kMostUnwanted);
+bool is_crowded(const Matrix& matrix, const State& state, Index wanted) {
+  const Design& design = *matrix.design;
+  if (state.is_estimate() || !design.is_dense() || design.m < 8 * design.n ||
+      design.n > kWidestTall)
+    return false;
+  return wanted > std::max(design.n / 2, design.n - kMostUnwanted) &&
+         (design.n <= kWidestCollinear ||
+          !matrix.shows_collinearity(state.correlation, state.residual_squared,
+                                     kMisleadingCollinearity));
 }
 
 }  // namespace
@@ -252,7 +273,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   if (!state.is_estimate() && selection_.among_free > expected_gain_) set_.raise_precision();
   if (set_.is_whole()) return Effort::kFull;
   if (matrix_->gram || prefers_whole_gram(design, 1) ||
-      (!state.is_estimate() && is_crowded(design, length(members) + selection_.violators))) {
+      is_crowded(*matrix_, state, length(members) + selection_.violators)) {
     set_.take_all();
     return Effort::kFull;
   }
@@ -260,7 +281,8 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   // Columns that were taken in for the coming points look idle at this one.
   looking_ahead_ &= !forecast;
   if (!members.empty() && !looking_ahead_) set_.drop_idle(selection_);
-  const Index kept = length(members), most = most_entering(design, kept);
+  const Index kept = length(members),
+              most = most_entering(design, kept, state.count_nonzero(members));
   selection_.choose(most);
   // A set that doubles must earn its Gram matrix again.
   const Index size = kept + length(selection_.entering);

@@ -18,6 +18,10 @@ constexpr double kNoiseShare = 0.2;
 // only follow it.
 constexpr double kDriftRate = 0.9, kDriftNoises = 30;
 
+// A set of which under this share is in use may well be complete, so its round is no longer rough.
+// With a few strong factors and a short answer, that halved the time.
+constexpr double kRoomyShare = 0.7;
+
 // Even a rough round goes on until it has cost this share of a pass, which may then be the last.
 constexpr double kRoughPassShare = 0.1;
 
@@ -176,7 +180,7 @@ bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
 Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   Subproblem& sub = set.sub;
   const Design& design = set.design();
-  const bool rough = goal.effort == Effort::kRough;
+  bool rough = goal.effort == Effort::kRough;
   double share = kShares[static_cast<int>(goal.effort)];
   const double rounding = rounding_gain(sub);
   double looseness = goal.looseness, allowed = goal.allowed;
@@ -191,6 +195,10 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     pace.record(sweep);
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
+    if (rough && pace.count > 1 && (entries(sub.x) != 0).count() < kRoomyShare * sub.size()) {
+      rough = false;
+      share = kShares[static_cast<int>(Effort::kFair)];
+    }
     // Where pivoting cannot end a long round, a pass must show whom the set has come to lack.
     if (!rough && sub.size() > kLargestGram && pace.gained > goal.outgrown)
       share = kShares[static_cast<int>(Effort::kFair)];
@@ -234,7 +242,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         thin_out(sub);
         if (sub.penalty.total) restart(set), sweeper_.balance(sub);
       }
-      sweeps_cost_ = ahead + pace.spent;
+      // A set that may yet grow severalfold should not have to keep its Gram matrix.
+      if (goal.effort != Effort::kRough) sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
     }
     consider_gram(set, sweep, sweeps_left);

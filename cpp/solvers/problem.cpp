@@ -22,18 +22,11 @@ constexpr double kLeastRoundings = 100, kRoundingsPerRow = 1.0 / 16;
 // pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
 // start.
 constexpr Index kFewRowsForTotal = 150;
+constexpr double kCollinearityForTotal = 2;
 
 void check_range(const char* name, double square, bool is_zero) {
   if (is_zero || (square >= kLeastSquare && square <= kMostSquare)) return;
   throw std::range_error(name);
-}
-
-// What independent columns each explain of y adds up to about 1 + n/m times |y|². A y of 0 shows
-// nothing, and counts as collinear.
-bool shows_collinearity(const Matrix& matrix, const Reals& correlation, double target_squared) {
-  const Design& design = *matrix.design;
-  return design.is_dense() && (entries(correlation) * entries(matrix.scales)).square().sum() >=
-                                  2 * (1 + 1.0 * design.n / design.m) * target_squared;
 }
 
 }  // namespace
@@ -74,6 +67,13 @@ void Matrix::survey(const Design& source, const double* y, const Penalty& penalt
   for (Index j = 0; penalty.total && j < n; ++j) rounding_norms[j] = std::sqrt(squares[j]);
 }
 
+// What independent columns each explain of r adds up to about 1 + n/m times |r|². An r of 0 shows
+// nothing, and counts as collinear.
+bool Matrix::shows_collinearity(const Reals& correlation, double squared, double times) const {
+  return design->is_dense() && (entries(correlation) * entries(scales)).square().sum() >=
+                                   times * (1 + 1.0 * design->n / design->m) * squared;
+}
+
 const Windows& Matrix::windows() const {
   const std::lock_guard lock(making_);
   if (!windows_)
@@ -99,8 +99,9 @@ void State::open(const Matrix& matrix, const double* y, double* point) {
 bool State::enter(const Penalty& penalty) {
   const Index n = length(step);
   const double *norms = matrix_->norms.data(), *scales = matrix_->scales.data();
-  pivots_first = penalty.total && (matrix_->design->m <= kFewRowsForTotal ||
-                                   shows_collinearity(*matrix_, correlation, target_squared));
+  pivots_first = penalty.total &&
+                 (matrix_->design->m <= kFewRowsForTotal ||
+                  matrix_->shows_collinearity(correlation, target_squared, kCollinearityForTotal));
   double forced = 0;
   for_blocks(n, [&](Index first, Index count) {
     const Penalty::Block terms = penalty.from(first);

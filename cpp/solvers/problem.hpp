@@ -36,6 +36,9 @@ struct Matrix {
   void survey(const Design& source, const double* y, const Penalty& penalty, double shadow_share,
               double* correlation);
 
+  // Whether dense columns explain this many times more of r than independent ones would, given Aᵀr
+  // and |r|².
+  bool shows_collinearity(const Reals& correlation, double squared, double times) const;
   // Of a sparse design. The first caller makes them.
   const Windows& windows() const;
 

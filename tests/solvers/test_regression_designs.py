@@ -110,6 +110,32 @@ def test_a_gram_matrix_grows_over_full_and_short_columns(seed, total):
     Problem(A, y, keywords).check(be.solve(sp.csc_array(A), y, max_iter=2000, **keywords))
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("used", [3, 150])
+@pytest.mark.parametrize("shape", [(2600, 300), (500, 1500)], ids=["tall", "wide"])
+def test_the_gap_holds_under_strong_factors(shape, used, order):
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((shape[0], 3)) @ rng.standard_normal((3, shape[1]))
+    A = np.asarray(rng.standard_normal(shape) + 2 * factors, order=order)
+    y = A[:, :used].sum(axis=1) + rng.standard_normal(shape[0])
+    l1 = 0.004 * abs(A.T @ y).max()
+    terms = dict(l1=l1, l2=l1 / 20, lower=-np.inf, upper=np.inf)
+    solution = be.solve(A, y, **terms)
+    gap, objective = duality_gap(A, y, solution.x, **terms)
+    assert gap <= 1e-8 and solution.objective == pytest.approx(objective, rel=1e-8)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_the_gap_holds_on_a_dense_band_of_uneven_columns(order):
+    """A sample of rows misses such columns, and a neighbour's norm is a poor guess for some."""
+    rng = np.random.default_rng(0)
+    band = sp.diags([1, 0.6, 0.3], [0, -1, -2], shape=(1100, 700)).toarray()
+    A = np.asarray(band * rng.choice([0, 1e-3, 1, 1, 1, 1.4, 50], 700), order=order)
+    y = band @ (rng.random(700) < 0.05) + 0.01 * rng.standard_normal(1100)
+    terms = dict(l1=0.2, l2=0.01, lower=-np.inf, upper=np.inf)
+    check_gap(A, y, be.solve(A, y, **terms), **terms)
+
+
 def test_word_counts_take_few_sweeps():
     """Sweeps in a fixed order take over 100, and too many coefficients are free to pivot."""
     rng = np.random.default_rng(0)
