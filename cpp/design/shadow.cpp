@@ -46,17 +46,26 @@ double Shadow::error() const {
   return column_error_ + rounding_norm(m_) / kShortNorm * (1 + column_error_);
 }
 
-void Shadow::correlate(const double* v, double* out, int threads) const {
+void Shadow::correlate(const double* v, double* out, int threads, const Indices* wanted) const {
   const double scale = packing_scale<Short>(std::sqrt(dot(v, v, m_)));
   const double unit = scale > 0 ? 1 / scale : 0;
   Slab<Short> slab(m_, 1);
   Short* rounded = slab.column(0);
   gather(View<const double>{v, m_, 1, m_}, nullptr, &scale, 1, &rounded, 1);
-  const Index n = length(units_), parts = std::max<Index>(1, m_ * n / kEntriesPerPart);
+  const Index n = wanted ? length(*wanted) : length(units_),
+              parts = std::max<Index>(1, m_ * n / kEntriesPerPart);
+  std::vector<Short*> chosen(wanted ? n : 0);
+  for (Index k = 0; k < length(chosen); ++k) chosen[k] = columns_[(*wanted)[k]];
+  Reals dots(chosen.size());
+  double* found = wanted ? dots.data() : out;
   parallel_for(parts, threads, [&](Index part, int) {
     const Index first = n * part / parts, last = n * (part + 1) / parts;
-    short_dots(columns_.data() + first, last - first, rounded, m_, out + first);
-    for (Index j = first; j < last; ++j) out[j] *= unit * units_[j];
+    short_dots((wanted ? chosen : columns_).data() + first, last - first, rounded, m_,
+               found + first);
+    for (Index k = first; k < last; ++k) {
+      const Index j = wanted ? (*wanted)[k] : k;
+      out[j] = found[k] * unit * units_[j];
+    }
   });
 }
 

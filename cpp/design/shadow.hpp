@@ -16,8 +16,8 @@ class Shadow {
   static double bytes(Index m, Index n) { return 2.0 * Slab<Short>::stride_for(m) * n; }
   double pass_cost() const { return 0.05 * bytes(m_, length(units_)); }
 
-  // out = Aᵀv, each to within error()·|a_j|·|v|.
-  void correlate(const double* v, double* out, int threads) const;
+  // out = Aᵀv, each to within error()·|a_j|·|v|. If `wanted` is given, the others are left.
+  void correlate(const double* v, double* out, int threads, const Indices* wanted = nullptr) const;
   double error() const;
 
   std::unique_ptr<Columns> columns(int threads) const;

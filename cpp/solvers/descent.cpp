@@ -105,6 +105,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   matrix_ = &matrix;
   set_.open(matrix, copies);
   minimiser_.clear();
+  shortcuts_.clear();
   skimmer_.clear();
   momentum_.open(matrix);
   projection_.clear();

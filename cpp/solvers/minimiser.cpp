@@ -18,9 +18,9 @@ constexpr double kNoiseShare = 0.2;
 // only follow it.
 constexpr double kDriftRate = 0.9, kDriftNoises = 30;
 
-// A set of which under this share is in use may well be complete, so its round is no longer rough.
-// With a few strong factors and a short answer, that halved the time.
-constexpr double kRoomyShare = 0.7;
+// A set of which under such a share is in use may well be complete, so its round is no longer
+// rough. With a few strong factors and a short answer, that halved the time.
+constexpr double kRoomyDense = 0.7, kRoomySparse = 0.5;
 
 // Even a rough round goes on until it has cost this share of a pass, which may then be the last.
 constexpr double kRoughPassShare = 0.1;
@@ -195,7 +195,9 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     pace.record(sweep);
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
-    if (rough && pace.count > 1 && (entries(sub.x) != 0).count() < kRoomyShare * sub.size()) {
+    if (rough && pace.count > 1 &&
+        (entries(sub.x) != 0).count() <
+            (design.is_dense() ? kRoomyDense : kRoomySparse) * sub.size()) {
       rough = false;
       share = kShares[static_cast<int>(Effort::kFair)];
     }
@@ -246,7 +248,9 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
       if (goal.effort != Effort::kRough) sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
     }
-    consider_gram(set, sweep, sweeps_left);
+    // However much it would have saved, a Gram matrix is in vain just before the end.
+    if (goal.effort != Effort::kFull || goal.direction || ahead > set.gram_cost())
+      consider_gram(set, sweep, sweeps_left);
   }
 }
 

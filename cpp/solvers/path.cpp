@@ -12,8 +12,9 @@ constexpr Index kLongPath = 8;
 // Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
 constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
-// Of a point with no column in use, as a share of a solve from nothing.
-constexpr double kLeastEffort = 0.03;
+// Of a point with no column in use, and with all those of a dense matrix, as shares of a solve from
+// nothing.
+constexpr double kLeastEffort = 0.008, kDenseEffort = 0.5;
 
 class Walk {
  public:
@@ -29,7 +30,7 @@ class Walk {
     visit(0);
     const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
     const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
-                             Descent::prefers_whole_gram(design, length(points) / 4);
+                             Descent::prefers_whole_gram(design, kLeastEffort * length(points));
     // A matrix that fits in cache is quick to read as it is.
     const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
     state_.start(matrix_, design, y, x_.data(), penalty_,
@@ -45,7 +46,7 @@ class Walk {
 
   void run() {
     for (Index k = 0; k < length(points_);) {
-      if (k > 0 && wants_sparse_gram(k)) {
+      if (k > 0 && wants_gram(k)) {
         // A screen has left some correlations rough.
         if (state_.source == State::Source::kScreen) state_.advance(penalty_);
         share_gram();
@@ -62,11 +63,12 @@ class Walk {
     may_use_lanes_ = false;
   }
 
-  // A sparse path is cheap while few columns are in use, so the last point prices those left.
-  bool wants_sparse_gram(Index k) const {
-    if (design_.is_dense() || design_.m < design_.n || matrix_.gram || admm_) return false;
+  // A path is cheap while few columns are in use, so the last point prices those that are left.
+  bool wants_gram(Index k) const {
+    if (design_.m < design_.n || matrix_.gram || admm_) return false;
     const double used = 1.0 * penalty_.count_free(x_.data(), design_.n) / design_.n;
-    const double effort = std::min(1.0, kLeastEffort + used * points_[k - 1].outcome->n_iter);
+    const double most = design_.is_dense() ? kDenseEffort : points_[k - 1].outcome->n_iter;
+    const double effort = std::min(1.0, kLeastEffort + used * most);
     return Descent::prefers_whole_gram(design_, effort * (length(points_) - k));
   }
 

@@ -55,32 +55,39 @@ void Shortcuts::estimate(WorkingSet& set, State& state) {
 
 void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
   const Shadow& shadow = *set.matrix().shadow;
-  double *residual = state.residual.data(), *correlation = state.correlation.data();
-  // The rough correlations are those of q, up to the error so far.
-  Reals& q = state.estimated_residual;
   if (state.is_estimate()) {
-    error_ = shadow.error() * norm_of(q);
-  } else {
-    q = state.residual;
+    const Reals& q = state.estimated_residual;
+    trend_.note(q, state.correlation, shadow.error() * norm_of(q));
+  } else if (state.source == State::Source::kPass) {
+    trend_.note(state.residual, state.correlation, 0);
   }
   apply_step(set, state);
-  error_ += (entries(state.residual) - entries(q)).matrix().norm();
-  const bool has_rough = state.is_estimate() || state.source == State::Source::kScreen;
-  const double fresh_error = shadow.error() * norm_of(state.residual);
-  if (!has_rough || error_ > kMostStaleness * fresh_error) {
-    shadow.correlate(residual, correlation, set.design().threads);
-    error_ = fresh_error;
+  const double error = trend_.estimate(state),
+               fresh_error = shadow.error() * norm_of(state.residual);
+  state.mark_doubtful(penalty, error, set.sub.index, marks_);
+  if (error > kMostStaleness * fresh_error) {
+    read_shadow(set, state, fresh_error);
+    state.mark_doubtful(penalty, fresh_error, set.sub.index, marks_);
   }
-  state.mark_doubtful(penalty, error_, set.sub.index, marks_);
   const Indices joining = support(marks_.data(), length(marks_));
   if (length(joining) > set.sub.size() + kFewColumns) {
     state.correlate();
-    error_ = 0;
+    trend_.note(state.residual, state.correlation, 0);
   } else {
     set.add(joining);
     set.read_exactly(state, 0);
   }
   state.settle_screened(penalty, set.sub.index);
+}
+
+// Renews the marked correlations at least. The others have been proved idle.
+void Shortcuts::read_shadow(const WorkingSet& set, State& state, double error) {
+  const Index n = length(marks_);
+  const bool are_few = Trend::are_few(marks_, n - set.sub.size());
+  const Indices marked = support(are_few ? marks_.data() : nullptr, n);
+  set.matrix().shadow->correlate(state.residual.data(), state.correlation.data(),
+                                 set.design().threads, are_few ? &marked : nullptr);
+  if (!are_few) trend_.note(state.residual, state.correlation, error);
 }
 
 // Moves the state's step into its residual.

@@ -1,12 +1,16 @@
 // Ways to bring a state's correlations and certificate up to date without a pass over the design.
 #pragma once
 
+#include "solvers/trend.hpp"
 #include "solvers/working_set.hpp"
 
 namespace boxenet {
 
 class Shortcuts {
  public:
+  // For a new problem.
+  void clear() { trend_.clear(); }
+
   // From the Gram matrix of a whole set, with a bound on its error. Returns false if a pass is
   // needed after all, as that error could sway a gap of `tol`. Needs set.can_infer().
   bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
@@ -20,10 +24,10 @@ class Shortcuts {
 
  private:
   static void apply_step(WorkingSet& set, State& state);
+  void read_shadow(const WorkingSet& set, State& state, double error);
 
   Reals image_, marks_;
-  // Since the last screen: a bound on the error in each a_jᵀr outside the set, over |a_j|.
-  double error_ = 0;
+  Trend trend_;
 };
 
 }  // namespace boxenet

@@ -68,3 +68,25 @@ def test_the_smallest_columns_are_still_read():
         A = A * 3e-71
         l1 = 0.1 * abs(A.T @ y).max()
         check_gap(A, y, be.solve(A, y, l1=l1), l1=l1, l2=0, lower=-np.inf, upper=np.inf)
+
+
+@settings(max_examples=40)
+@given(
+    seed=st.integers(0, 2**32 - 1),
+    shape=st.sampled_from([(150, 2500), (700, 600), (2000, 260)]),
+    factors=st.sampled_from([0, 4]),
+    used=st.sampled_from([4, 80]),
+    kind=st.sampled_from([np.ascontiguousarray, np.asfortranarray, np.float32]),
+    box=st.sampled_from([(-np.inf, np.inf), (0, 0.5)]),
+)
+def test_each_point_of_a_dense_path_is_certified(seed, shape, factors, used, kind, box):
+    """Most points read only part of the 16-bit copy, and some paths turn to AᵀA on their way."""
+    rng = np.random.default_rng(seed)
+    shared = rng.standard_normal((shape[0], factors)) @ rng.standard_normal((factors, shape[1]))
+    given = kind(rng.standard_normal(shape) + shared)
+    A = given.astype(float)
+    y = A[:, :used] @ rng.random(used) + 0.3 * rng.standard_normal(shape[0])
+    l1s = 2 * abs(A.T @ y).max() * np.geomspace(1, 0.01, 60)
+    path = be.path(given, y, l1=l1s, l2=l1s / 20, lower=box[0], upper=box[1])
+    for x, l1, gap in zip(path.x, l1s, path.gap, strict=True):
+        assert duality_gap(A, y, x, l1, l1 / 20, *box)[0] <= gap + 1e-11 and gap <= 1e-8

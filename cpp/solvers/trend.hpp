@@ -1,0 +1,31 @@
+// Bounds on the correlations, from the last two passes and without reading the design.
+//
+// Let r₀ be the residual at the last pass, and d its move since the one before, so that Aᵀr₀ and
+// Aᵀd are known. Any r is r₀ - t·d - e, and a_jᵀr is then known to within |a_j|·|e|.
+#pragma once
+
+#include "solvers/problem.hpp"
+
+namespace boxenet {
+
+class Trend {
+ public:
+  void clear() { residual_.clear(), between_.clear(); }
+  // Takes in a pass, which found each correlation to within error·|a_j|.
+  void note(const Reals& residual, const Reals& correlation, double error);
+  // Fills the state's correlations, and returns such an error for them. It follows a note().
+  double estimate(State& state) const;
+
+  // Whether it pays to read only the marked columns, out of this many outsiders. Reading all also
+  // makes the next bounds tight.
+  static bool are_few(const Reals& marks, Index outsiders) {
+    return entries(marks).sum() <= 0.3 * outsiders;
+  }
+
+ private:
+  Reals residual_, correlation_;  // r₀ and Aᵀr₀
+  Reals between_, response_;      // d and Aᵀd
+  double error_ = 0, response_error_ = 0;
+};
+
+}  // namespace boxenet
