@@ -39,10 +39,14 @@ using Constant = std::integral_constant<Index, kValue>;
 template <class T>
 class Shader {
  public:
-  Shader(View<const T> a, const Survey& survey, double* scales, View<Short> out, bool streams)
-      : a_(a),
-        m_(a.rows),
-        n_(a.columns),
+  // Takes the panel of `whole` that starts at column `first`, and is as wide as `out`.
+  Shader(View<const T> whole, Index first, const Survey& survey, double* scales, View<Short> out,
+         bool streams)
+      : whole_(whole),
+        a_(whole.block(0, first, out.rows, out.columns)),
+        first_(first),
+        m_(out.rows),
+        n_(out.columns),
         survey_(survey),
         scales_(scales),
         out_(out),
@@ -53,7 +57,7 @@ class Shader {
         margins_(n_),
         peaks_(n_),
         bands_{peaks_, peaks_} {
-    for (Index j = 0; j < n_; ++j) means_[j] = a.mean(j);
+    for (Index j = 0; j < n_; ++j) means_[j] = a_.mean(j);
     std::fill_n(survey.correlation, n_, 0.0);
     std::fill_n(survey.squares, n_, 0.0);
   }
@@ -129,16 +133,16 @@ class Shader {
     }
   }
 
-  // The norm, in its largest span, of a column near j.
+  // The norm, in its largest span, of a column near j. Which one does not depend on the panel.
   double neighbour_norm(Index j) {
-    if (j < next_probe_) return probed_norm_;
-    next_probe_ = std::min(n_, j + kColumnsPerProbe);
-    const Index middle = (j + next_probe_) / 2;
+    const Index start = (first_ + j) / kColumnsPerProbe * kColumnsPerProbe,
+                middle = (start + std::min(whole_.columns, start + kColumnsPerProbe)) / 2;
+    if (std::exchange(probed_, middle) == middle) return probed_norm_;
     double largest = 0;
     for (Index top = 0; top < m_; top += kShortSpan) {
       double square = 0;
       for (Index i = top; i < std::min(m_, top + kShortSpan); ++i)
-        square += std::pow(a_(i, middle) - means_[middle], 2);
+        square += std::pow(whole_(i, middle) - whole_.mean(middle), 2);
       largest = std::max(largest, square);
     }
     return probed_norm_ = std::sqrt(largest);
@@ -325,14 +329,14 @@ class Shader {
     }
   }
 
-  const View<const T> a_;
-  const Index m_, n_;
+  const View<const T> whole_, a_;
+  const Index first_, m_, n_;
   const Survey survey_;
   double* const scales_;
   const View<Short> out_;
   [[maybe_unused]] const bool streams_;
   Index next_row_ = 0, next_column_ = 0;  // to be fetched
-  Index next_probe_ = 0;
+  Index probed_ = -1;
   double probed_norm_ = 0;
   Reals means_, sampled_squares_, sampled_fourths_, margins_;
   // Sums of squares: in the largest band so far, and in this span's.
@@ -362,9 +366,8 @@ Reals shade(View<const T> a, const Survey& survey, Slab<Short>& packed, int thre
   parallel_for(count, threads, [&](Index part, int) {
     const Index first = steps * part / count * kStep,
                 width = std::min(n, steps * (part + 1) / count * kStep) - first;
-    Shader<T>(a.block(0, first, m, width),
-              {survey.y, survey.correlation + first, survey.squares + first}, &scales[first],
-              {packed.column(first), m, width, packed.stride()}, streams)
+    Shader<T>(a, first, {survey.y, survey.correlation + first, survey.squares + first},
+              &scales[first], {packed.column(first), m, width, packed.stride()}, streams)
         .run();
   });
   for (double& scale : scales) scale = scale > 0 ? 1 / scale : 0;

@@ -34,6 +34,7 @@ class Descent {
                    const Lookahead::Points& points, const Forecast& forecast, double tol,
                    Index most_sweeps);
 
+  bool has_whole_gram() const { return set_.is_whole(); }
   // Whether one Gram matrix of all columns, shared by this many problems, is the quickest way.
   static bool prefers_whole_gram(const Design& design, double problems);
 

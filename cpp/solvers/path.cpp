@@ -12,9 +12,9 @@ constexpr Index kLongPath = 8;
 // Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
 constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
-// Of a point with no column in use, and with all those of a dense matrix, as shares of a solve from
-// nothing.
-constexpr double kLeastEffort = 0.008, kDenseEffort = 0.5;
+// Of a point, as shares of a solve from nothing: with no column in use, if its passes are partial
+// or whole, and with all columns of a dense matrix in use.
+constexpr double kPartialEffort = 0.008, kWholeEffort = 0.15, kDenseEffort = 0.5;
 
 class Walk {
  public:
@@ -29,12 +29,14 @@ class Walk {
         expected_(design.n) {
     visit(0);
     const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
-    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
-                             Descent::prefers_whole_gram(design, kLeastEffort * length(points));
     // A matrix that fits in cache is quick to read as it is.
-    const bool screens = is_long && !shares_gram && !penalty.total && design.pass_cost() > 1.6e5;
+    const bool may_screen = is_long && !penalty.total && design.pass_cost() > 1.6e5;
+    const bool may_skip = design.is_dense() ? may_screen : !penalty.total;
+    least_effort_ = may_skip ? kPartialEffort : kWholeEffort;
+    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
+                             Descent::prefers_whole_gram(design, least_effort_ * length(points));
     state_.start(matrix_, design, y, x_.data(), penalty_,
-                 screens ? shadow_share(options, kPathShadow) : kNoShadow);
+                 may_screen && !shares_gram ? shadow_share(options, kPathShadow) : kNoShadow);
     // The set is copied once for the whole path, and a coarse copy would cost a pass at every
     // point.
     descent_.open(matrix_, Copies::kExact);
@@ -65,10 +67,10 @@ class Walk {
 
   // A path is cheap while few columns are in use, so the last point prices those that are left.
   bool wants_gram(Index k) const {
-    if (design_.m < design_.n || matrix_.gram || admm_) return false;
+    if (design_.m < design_.n || matrix_.gram || descent_.has_whole_gram() || admm_) return false;
     const double used = 1.0 * penalty_.count_free(x_.data(), design_.n) / design_.n;
     const double most = design_.is_dense() ? kDenseEffort : points_[k - 1].outcome->n_iter;
-    const double effort = std::min(1.0, kLeastEffort + used * most);
+    const double effort = std::min(1.0, least_effort_ + used * most);
     return Descent::prefers_whole_gram(design_, effort * (length(points_) - k));
   }
 
@@ -157,6 +159,7 @@ class Walk {
   std::optional<Admm> admm_;
   Lookahead lookahead_;
   bool may_use_lanes_ = false;
+  double least_effort_;
 };
 
 }  // namespace

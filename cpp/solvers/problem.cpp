@@ -14,9 +14,9 @@ constexpr double kLeastSquare = 1e-140, kMostSquare = 1e140;
 // A residual that has been this many times larger carries rounding errors that could matter.
 constexpr double kMostShrinkage = 64;
 
-// Rounding errors that a Gram matrix is allowed for: at least, and more for each row. The terms of
-// columns with few distinct values all round the same way.
-constexpr double kLeastRoundings = 100, kRoundingsPerRow = 1.0 / 16;
+// Rounding errors that a Gram matrix is allowed for. Those of columns with few distinct values all
+// have one sign, so the step since the last pass is allowed more for each row.
+constexpr double kRoundings = 100, kRoundingsPerRow = 1.0 / 16;
 
 // On collinear columns, or on this few rows, sweeps make most coefficients free, and under a total
 // pivoting can undo that only one at a time. It took up to ten times as long as pivoting from the
@@ -166,6 +166,7 @@ bool State::settle(const Penalty& penalty) {
   doubt = {};
   estimated_size = 0;
   residual_squared = dot(residual.data(), residual.data(), design.m);
+  passed_norm_ = std::sqrt(residual_squared);
   recertify(penalty);
   return is_fresh;
 }
@@ -211,9 +212,11 @@ Index State::count_nonzero(const Indices& among) const {
 }
 
 bool State::may_infer(double squared, double tol) const {
-  const double roundings = kLeastRoundings + kRoundingsPerRow * matrix_->design->m;
+  const double moved = passed_norm_ + (entries(matrix_->norms) * entries(step).abs()).sum();
+  const double roundings = kRoundings * std::pow(std::max(peak_, size()), 2) +
+                           kRoundingsPerRow * matrix_->design->m * moved * moved;
   return (source == Source::kPass || source == Source::kGram) && doubt.correlation == 0 &&
-         roundings * kEpsilon * std::pow(std::max(peak_, size()), 2) < tol * squared;
+         kEpsilon * roundings < tol * squared;
 }
 
 void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {

@@ -135,7 +135,8 @@ class State {
   const Matrix* matrix_ = nullptr;
   const double* y_ = nullptr;
   double size() const;
-  double peak_ = 0;  // the largest Σ|a_j||x_j| since the residual was computed afresh
+  double peak_ = 0;         // the largest Σ|a_j||x_j| since the residual was computed afresh
+  double passed_norm_ = 0;  // |r| at the last pass
 };
 
 // Counts the rounds in a row that improve neither the objective nor the gap.

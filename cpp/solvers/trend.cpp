@@ -1,5 +1,7 @@
 #include "solvers/trend.hpp"
 
+#include <utility>
+
 namespace boxenet {
 namespace {
 

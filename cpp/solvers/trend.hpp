@@ -1,7 +1,8 @@
 // Bounds on the correlations, from the last two passes and without reading the design.
 //
 // Let r₀ be the residual at the last pass, and d its move since the one before, so that Aᵀr₀ and
-// Aᵀd are known. Any r is r₀ - t·d - e, and a_jᵀr is then known to within |a_j|·|e|.
+// Aᵀd are known. Any r is r₀ - t·d - e, and a_jᵀr is then known to within |a_j|·|e|, plus the
+// passes' errors.
 #pragma once
 
 #include "solvers/problem.hpp"
@@ -19,10 +20,12 @@ class Trend {
   // Whether it pays to read only the marked columns, out of this many outsiders. Reading all also
   // makes the next bounds tight.
   static bool are_few(const Reals& marks, Index outsiders) {
-    return entries(marks).sum() <= 0.3 * outsiders;
+    return entries(marks).sum() <= kMostMarked * outsiders;
   }
 
  private:
+  static constexpr double kMostMarked = 0.3;
+
   Reals residual_, correlation_;  // r₀ and Aᵀr₀
   Reals between_, response_;      // d and Aᵀd
   double error_ = 0, response_error_ = 0;

@@ -136,6 +136,15 @@ def test_the_gap_holds_on_a_dense_band_of_uneven_columns(order):
     check_gap(A, y, be.solve(A, y, **terms), **terms)
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_threads_change_no_bit_where_norms_are_guessed_from_neighbours(order):
+    rng = np.random.default_rng(0)
+    A = np.asarray(rng.standard_t(3, (1000, 2200)), order=order)
+    y = A[:, ::50].sum(axis=1) + 0.1 * rng.standard_normal(1000)
+    one, *others = (be.solve(A, y, l1=0.1 * abs(A.T @ y).max(), n_jobs=j).x for j in (1, 2, 4))
+    np.testing.assert_array_equal(others, [one, one])
+
+
 def test_word_counts_take_few_sweeps():
     """Sweeps in a fixed order take over 100, and too many coefficients are free to pivot."""
     rng = np.random.default_rng(0)
