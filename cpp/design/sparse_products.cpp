@@ -26,6 +26,9 @@ constexpr double kDenseRowCost = 0.0025 * sizeof(S);
 // few in it all the same.
 constexpr Index kBandEntries = 1 << 15, kLeastPerBand = 16;
 
+// Interrupts are checked for at each row longer than the first, and once in so many others.
+constexpr Index kLongRow = 1000, kRowsPerCheck = 1024;
+
 // The squares of a band of multiples up to this size sum to less than kShortNorm².
 constexpr double kLargestMultiple = 1000;
 
@@ -84,7 +87,7 @@ void add_by_rows(SparseLines columns, const Indices& order, const std::vector<ch
               [&](Index k) { return SparseRows::Source{parts[order[k]], order[k]}; });
     for (Index i = top; i < bottom; ++i) {
       SparseColumn row = band[i];
-      if (row.count > 1000 || i % 1024 == 0) check_interrupt();
+      if (row.count > kLongRow || i % kRowsPerCheck == 0) check_interrupt();
       for (; row.count > 0 && !is_known[row.rows[row.count - 1]]; --row.count)
         row.add(row.values[row.count - 1], gram.column(row.rows[row.count - 1]));
     }

@@ -212,11 +212,11 @@ Index State::count_nonzero(const Indices& among) const {
 }
 
 bool State::may_infer(double squared, double tol) const {
+  if ((source != Source::kPass && source != Source::kGram) || doubt.correlation != 0) return false;
   const double moved = passed_norm_ + (entries(matrix_->norms) * entries(step).abs()).sum();
   const double roundings = kRoundings * std::pow(std::max(peak_, size()), 2) +
                            kRoundingsPerRow * matrix_->design->m * moved * moved;
-  return (source == Source::kPass || source == Source::kGram) && doubt.correlation == 0 &&
-         kEpsilon * roundings < tol * squared;
+  return kEpsilon * roundings < tol * squared;
 }
 
 void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {

@@ -116,9 +116,9 @@ void Sweeper::balanced_pass(Subproblem& sub, bool everywhere) {
   spring_ = balancer_.spring(sub);
   any_pass(sub, everywhere);
   balancer_.watch(sub, tally_.decrease);
-  unbalanced_ = sub.x;
+  before_ = sub.x;
   balancer_.restore(sub);
-  for (Index i = 0; i < sub.size(); ++i) moves_[i] += (sub.x[i] - unbalanced_[i]) * sub.norm[i];
+  for (Index i = 0; i < sub.size(); ++i) moves_[i] += (sub.x[i] - before_[i]) * sub.norm[i];
 }
 
 // Naming the type lets its short methods inline.

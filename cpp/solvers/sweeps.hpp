@@ -50,7 +50,7 @@ class Sweeper {
   Reals moves_;  // of the present sweep, times the columns' norms
   Balancer balancer_;
   Spring spring_;
-  Reals unbalanced_, before_;
+  Reals before_;     // x, before a shuffled pass or a restoring of the total
   double last_ = 0;  // the last sweep's decrease
 
   double overhead_ = 0;  // its cost in whole vectors, over that in columns
