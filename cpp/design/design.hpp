@@ -33,8 +33,9 @@ class Columns : public Curvature {
   virtual void arrange(Indices&) const {}
   virtual void append(const Indices& columns, const double* all_norms) = 0;
   virtual void remove(Index slot) = 0;  // the last column takes its place
-  // Sets gram(i, j) = a_iᵀa_j for all i ≤ j with j ≥ first.
-  virtual void products(Index first, Slab<double>& gram) const = 0;
+  // Sets gram(i, j) = a_iᵀa_j for all i ≤ j with j ≥ first. It may start at an earlier column, and
+  // returns the one that it started at.
+  virtual Index products(Index first, Slab<double>& gram) const = 0;
   virtual double product_cost() const = 0;  // of one such entry
   // Applies any centring to an image in place, after which its first m entries are A·p.
   virtual void centre(double*) const {}

@@ -37,10 +37,11 @@ class Packed : public Columns {
     units_.pop_back();
   }
 
-  void products(Index first, Slab<double>& gram) const override {
+  Index products(Index first, Slab<double>& gram) const override {
     clear_products(first, size(), gram);
     add_products(columns_.data(), rows_, first, size(), gram, threads_);
     rescale_products(first, size(), units_.data(), gram);
+    return first;
   }
 
  protected:

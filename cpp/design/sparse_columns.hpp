@@ -53,8 +53,8 @@ class SparseColumns : public Columns {
     held_.pop_back();
   }
 
-  void products(Index first, Slab<double>& gram) const override {
-    sparse_products(held_, m_, first, gram, design_.threads);
+  Index products(Index first, Slab<double>& gram) const override {
+    return sparse_products(held_, m_, first, gram, design_.threads);
   }
 
  protected:

@@ -220,18 +220,18 @@ double sparse_product_cost(Index rows, Index size, double count, bool is_ordered
              std::max(1.0, pairs);
 }
 
-void sparse_products(SparseLines columns, Index rows, Index first, Slab<double>& gram,
-                     int threads) {
+Index sparse_products(SparseLines columns, Index rows, Index first, Slab<double>& gram,
+                      int threads) {
   Reals along;
   for (SparseColumn& a : columns) {
     while (a.count > 0 && a.values[a.count - 1] == 0) --a.count;  // padding is in no order
     along.push_back(a.along);
   }
-  for (Index j = multiply(columns, rows, first, gram, threads); j < length(columns); ++j) {
+  first = multiply(columns, rows, first, gram, threads);
+  for (Index j = first; j < length(columns); ++j) {
     if (along[j] != 0) add_line(along.data(), -along[j], j + 1, gram.column(j));
-    // The caller mirrors only the new columns.
-    for (Index i = 0; j < first && i < j; ++i) gram(j, i) = gram(i, j);
   }
+  return first;
 }
 
 }  // namespace boxenet

@@ -7,10 +7,10 @@
 
 namespace boxenet {
 
-// Sets gram(i, j) = a_iᵀa_j, less the product of their parts along u, for all i ≤ j with j ≥ first.
-// The block of earlier columns stays symmetric. Other entries below the diagonal may change.
-void sparse_products(std::vector<SparseColumn> columns, Index rows, Index first, Slab<double>& gram,
-                     int threads);
+// Columns::products(), with a_iᵀa_j less the product of their parts along u. Below the diagonal,
+// the rows and columns that it sets may change too.
+Index sparse_products(std::vector<SparseColumn> columns, Index rows, Index first,
+                      Slab<double>& gram, int threads);
 
 // Of one such entry, among `size` columns with this many entries on average.
 double sparse_product_cost(Index rows, Index size, double count, bool is_ordered);

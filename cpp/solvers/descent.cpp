@@ -105,8 +105,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   matrix_ = &matrix;
   set_.open(matrix, copies);
   minimiser_.clear();
-  shortcuts_.clear();
-  skimmer_.clear();
+  trend_.clear();
   momentum_.open(matrix);
   projection_.clear();
   wants_dual_ = looking_ahead_ = false;
@@ -226,11 +225,11 @@ void Descent::spare_pass(State& state, const Penalty& penalty, const Options& op
                          (effort == Effort::kFair &&
                           set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
   if (is_early && set_.can_estimate()) {
-    shortcuts_.estimate(set_, state);
+    estimate(set_, state);
     state.multiplier = set_.sub.multiplier;
   } else if (set_.can_skim(penalty) && stagnation_.rounds() == 0) {
-    skimmer_.skim(set_, state, penalty, progress.has_latest, effort == Effort::kRough);
-  } else if (!(set_.can_infer(penalty) && shortcuts_.infer(set_, state, penalty, options.tol))) {
+    skim(set_, state, penalty, trend_, progress.has_latest, effort == Effort::kRough);
+  } else if (!(set_.can_infer(penalty) && infer(set_, state, penalty, options.tol))) {
     renew_exactly(state, penalty);
   }
 }
@@ -245,7 +244,7 @@ void Descent::admit(State& state) {
 
 void Descent::renew_exactly(State& state, const Penalty& penalty) {
   state.needs_pass = true;
-  if (set_.can_screen(state, penalty)) shortcuts_.screen(set_, state, penalty);
+  if (set_.can_screen(state, penalty)) screen(set_, state, penalty, trend_);
 }
 
 // Along a path it stays in use while it succeeds.

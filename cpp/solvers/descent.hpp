@@ -55,8 +55,7 @@ class Descent {
   WorkingSet set_;
   Selection selection_;
   Minimiser minimiser_;
-  Shortcuts shortcuts_;
-  Skimmer skimmer_;
+  Trend trend_;
   Projection projection_;
   DualNewton dual_;
   Momentum momentum_;

@@ -43,8 +43,7 @@ class Gram final : public Curvature {
     const Index first = size_;
     if (size == first) return;
     entries_.reserve(size, size, first, first);
-    columns.products(first, entries_);
-    complete(first, size, precision);
+    complete(columns.products(first, entries_), size, precision);
   }
 
   // The last slot takes its place.

@@ -33,8 +33,7 @@ class Walk {
     const bool may_screen = is_long && !penalty.total && design.pass_cost() > 1.6e5;
     const bool may_skip = design.is_dense() ? may_screen : !penalty.total;
     least_effort_ = may_skip ? kPartialEffort : kWholeEffort;
-    const bool shares_gram = is_long && design.is_dense() && design.m >= design.n &&
-                             Descent::prefers_whole_gram(design, least_effort_ * length(points));
+    const bool shares_gram = is_long && design.is_dense() && wants_gram(0);
     state_.start(matrix_, design, y, x_.data(), penalty_,
                  may_screen && !shares_gram ? shadow_share(options, kPathShadow) : kNoShadow);
     // The set is copied once for the whole path, and a coarse copy would cost a pass at every
@@ -68,10 +67,13 @@ class Walk {
   // A path is cheap while few columns are in use, so the last point prices those that are left.
   bool wants_gram(Index k) const {
     if (design_.m < design_.n || matrix_.gram || descent_.has_whole_gram() || admm_) return false;
-    const double used = 1.0 * penalty_.count_free(x_.data(), design_.n) / design_.n;
-    const double most = design_.is_dense() ? kDenseEffort : points_[k - 1].outcome->n_iter;
-    const double effort = std::min(1.0, least_effort_ + used * most);
+    const double effort = std::min(1.0, least_effort_ + (k > 0 ? effort_in_use(k - 1) : 0));
     return Descent::prefers_whole_gram(design_, effort * (length(points_) - k));
+  }
+
+  double effort_in_use(Index k) const {
+    const double used = 1.0 * penalty_.count_free(x_.data(), design_.n) / design_.n;
+    return used * (design_.is_dense() ? kDenseEffort : points_[k].outcome->n_iter);
   }
 
   void visit(Index k) {

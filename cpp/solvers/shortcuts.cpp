@@ -15,11 +15,32 @@ constexpr double kLargestDoubtedGap = 1e-8;
 
 double norm_of(const Reals& v) { return std::sqrt(dot(v.data(), v.data(), length(v))); }
 
+// Renews the marked correlations at least. The others have been proved idle.
+void read_shadow(const WorkingSet& set, State& state, Trend& trend, double error) {
+  const bool are_few = trend.are_few(set.design().n - set.sub.size());
+  const Indices marked = are_few ? trend.marked() : Indices();
+  set.matrix().shadow->correlate(state.residual.data(), state.correlation.data(),
+                                 set.design().threads, are_few ? &marked : nullptr);
+  if (!are_few) trend.note(state.residual, state.correlation, error);
+}
+
+// Moves the state's step into its residual.
+void apply_step(WorkingSet& set, State& state) {
+  set.hold_exactly(state);
+  for (Index slot = 0; slot < set.sub.size(); ++slot) {
+    const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
+    if (step != 0) set.exact().add(slot, -step, state.residual.data());
+  }
+  // Outsiders may have moved too: before they left the set, or in a projection.
+  const Move rest{state.step.data(), state.residual.data(), nullptr};
+  set.design().advance(&rest, 1);
+}
+
 }  // namespace
 
 // With Ã for the set's columns and d for the step, the residual's stand-in moves by u = Ã·d. Each
 // a_jᵀu is then off by at most error·|a_j|·|u|, and u itself by error·Σ|a_j||d_j|.
-bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
+bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
   Subproblem& sub = set.sub;
   tol = std::min(tol, kLargestDoubtedGap);
   const double error = set.whole_error();
@@ -42,64 +63,43 @@ bool Shortcuts::infer(WorkingSet& set, State& state, const Penalty& penalty, dou
   return error == 0 || state.certificate.gap <= tol;
 }
 
-void Shortcuts::estimate(WorkingSet& set, State& state) {
+void estimate(WorkingSet& set, State& state) {
   const Subproblem& sub = set.sub;
   const bool has_image = sub.curvature == &set.columns();
-  if (!has_image) sub.image_of_step(set.columns(), image_);
+  Reals image;
+  if (!has_image) sub.image_of_step(set.columns(), image);
   double saved = 0;
   for (Index slot = 0; slot < sub.size(); ++slot) {
     saved += sub.term(slot).value(sub.x[slot] - sub.step[slot]) - sub.term(slot).value(sub.x[slot]);
   }
-  state.estimate(has_image ? sub.image : image_, saved);
+  state.estimate(has_image ? sub.image : image, saved);
 }
 
-void Shortcuts::screen(WorkingSet& set, State& state, const Penalty& penalty) {
+void screen(WorkingSet& set, State& state, const Penalty& penalty, Trend& trend) {
   const Shadow& shadow = *set.matrix().shadow;
   if (state.is_estimate()) {
     const Reals& q = state.estimated_residual;
-    trend_.note(q, state.correlation, shadow.error() * norm_of(q));
+    trend.note(q, state.correlation, shadow.error() * norm_of(q));
   } else if (state.source == State::Source::kPass) {
-    trend_.note(state.residual, state.correlation, 0);
+    trend.note(state.residual, state.correlation, 0);
   }
   apply_step(set, state);
-  const double error = trend_.estimate(state),
+  const double error = trend.estimate(state),
                fresh_error = shadow.error() * norm_of(state.residual);
-  state.mark_doubtful(penalty, error, set.sub.index, marks_);
+  state.mark_doubtful(penalty, error, set.sub.index, trend.marks);
   if (error > kMostStaleness * fresh_error) {
-    read_shadow(set, state, fresh_error);
-    state.mark_doubtful(penalty, fresh_error, set.sub.index, marks_);
+    read_shadow(set, state, trend, fresh_error);
+    state.mark_doubtful(penalty, fresh_error, set.sub.index, trend.marks);
   }
-  const Indices joining = support(marks_.data(), length(marks_));
+  const Indices joining = trend.marked();
   if (length(joining) > set.sub.size() + kFewColumns) {
     state.correlate();
-    trend_.note(state.residual, state.correlation, 0);
+    trend.note(state.residual, state.correlation, 0);
   } else {
     set.add(joining);
     set.read_exactly(state, 0);
   }
   state.settle_screened(penalty, set.sub.index);
-}
-
-// Renews the marked correlations at least. The others have been proved idle.
-void Shortcuts::read_shadow(const WorkingSet& set, State& state, double error) {
-  const Index n = length(marks_);
-  const bool are_few = Trend::are_few(marks_, n - set.sub.size());
-  const Indices marked = support(are_few ? marks_.data() : nullptr, n);
-  set.matrix().shadow->correlate(state.residual.data(), state.correlation.data(),
-                                 set.design().threads, are_few ? &marked : nullptr);
-  if (!are_few) trend_.note(state.residual, state.correlation, error);
-}
-
-// Moves the state's step into its residual.
-void Shortcuts::apply_step(WorkingSet& set, State& state) {
-  set.hold_exactly(state);
-  for (Index slot = 0; slot < set.sub.size(); ++slot) {
-    const double step = std::exchange(state.step[set.sub.index[slot]], 0.0);
-    if (step != 0) set.exact().add(slot, -step, state.residual.data());
-  }
-  // Outsiders may have moved too: before they left the set, or in a projection.
-  const Move rest{state.step.data(), state.residual.data(), nullptr};
-  set.design().advance(&rest, 1);
 }
 
 }  // namespace boxenet

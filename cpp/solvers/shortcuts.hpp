@@ -6,28 +6,15 @@
 
 namespace boxenet {
 
-class Shortcuts {
- public:
-  // For a new problem.
-  void clear() { trend_.clear(); }
+// From the Gram matrix of a whole set, with a bound on its error. Returns false if a pass is needed
+// after all, as that error could sway a gap of `tol`. Needs set.can_infer().
+bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
 
-  // From the Gram matrix of a whole set, with a bound on its error. Returns false if a pass is
-  // needed after all, as that error could sway a gap of `tol`. Needs set.can_infer().
-  bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
+// From the shadow. It is quick, and certifies nothing. Needs set.can_estimate().
+void estimate(WorkingSet& set, State& state);
 
-  // From the shadow. It is quick, and certifies nothing. Needs set.can_estimate().
-  void estimate(WorkingSet& set, State& state);
-
-  // From exact copies of the set's columns, and the matrix's shadow. A column joins the set unless
-  // the shadow proves that it adds nothing to the certificate. Needs set.can_screen().
-  void screen(WorkingSet& set, State& state, const Penalty& penalty);
-
- private:
-  static void apply_step(WorkingSet& set, State& state);
-  void read_shadow(const WorkingSet& set, State& state, double error);
-
-  Reals image_, marks_;
-  Trend trend_;
-};
+// From exact copies of the set's columns, and the matrix's shadow. A column joins the set unless
+// the shadow proves that it adds nothing to the certificate. Needs set.can_screen().
+void screen(WorkingSet& set, State& state, const Penalty& penalty, Trend& trend);
 
 }  // namespace boxenet

@@ -22,38 +22,38 @@ void apply_image(WorkingSet& set, State& state) {
   set.sub.curvature = nullptr;
 }
 
+// Marks the outsiders that may want to move, and says whether they are few.
+bool mark_few(const Indices& members, State& state, const Penalty& penalty, Trend& trend) {
+  state.mark_doubtful(penalty, trend.estimate(state), members, trend.marks);
+  return trend.are_few(length(trend.marks) - length(members));
+}
+
 }  // namespace
 
-void Skimmer::skim(WorkingSet& set, State& state, const Penalty& penalty, bool has_latest,
-                   bool is_rough) {
+void skim(WorkingSet& set, State& state, const Penalty& penalty, Trend& trend, bool has_latest,
+          bool is_rough) {
   Subproblem& sub = set.sub;
   const Index n = set.design().n;
   const bool spares_members = set.design().gather_cost(sub.size()) > kListCost * n;
-  if (state.source == State::Source::kPass) trend_.note(state.residual, state.correlation, 0);
+  if (state.source == State::Source::kPass) trend.note(state.residual, state.correlation, 0);
   has_latest &= ensure_image(set, state);
   if (spares_members && !has_latest) sub.refresh();
   has_latest |= spares_members;
   apply_image(set, state);
 
-  const bool is_whole = is_rough || !mark_few(sub.index, state, penalty);
+  const bool is_whole = is_rough || !mark_few(sub.index, state, penalty, trend);
   if (is_whole && !spares_members) {
     state.correlate();
   } else {
-    if (is_whole) marks_.assign(n, 1);
+    if (is_whole) trend.marks.assign(n, 1);
     for (Index i = 0; i < sub.size(); ++i) {
-      marks_[sub.index[i]] = !has_latest;
+      trend.marks[sub.index[i]] = !has_latest;
       state.correlation[sub.index[i]] = sub.latest[i];
     }
-    state.correlate(support(marks_.data(), n));
+    state.correlate(trend.marked());
   }
   if (!is_whole) return state.settle_screened(penalty, sub.index);
   state.settle(penalty);
-}
-
-// Marks the outsiders that may want to move, and says whether they are few.
-bool Skimmer::mark_few(const Indices& members, State& state, const Penalty& penalty) {
-  state.mark_doubtful(penalty, trend_.estimate(state), members, marks_);
-  return Trend::are_few(marks_, length(marks_) - length(members));
 }
 
 }  // namespace boxenet

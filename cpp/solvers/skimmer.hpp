@@ -6,19 +6,10 @@
 
 namespace boxenet {
 
-class Skimmer {
- public:
-  void clear() { trend_.clear(); }
-  // Applies the step that the set has stored, and renews the correlations and the certificate.
-  // `has_latest` says that the subproblem's correlations are those at its x. After a rough round
-  // no outsider is skipped.
-  void skim(WorkingSet& set, State& state, const Penalty& penalty, bool has_latest, bool is_rough);
-
- private:
-  bool mark_few(const Indices& members, State& state, const Penalty& penalty);
-
-  Trend trend_;
-  Reals marks_;  // 1 for each column that is to be read
-};
+// Applies the step that the set has stored, and renews the correlations and the certificate.
+// `has_latest` says that the subproblem's correlations are those at its x. After a rough round no
+// outsider is skipped.
+void skim(WorkingSet& set, State& state, const Penalty& penalty, Trend& trend, bool has_latest,
+          bool is_rough);
 
 }  // namespace boxenet

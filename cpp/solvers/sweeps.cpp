@@ -23,8 +23,8 @@ constexpr double kLongestPlainStep = 10;
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
 
-// A model's columns, as a sweep meets them. Scattered sparse ones are fetched ahead. They are also
-// counted, since they differ in length and those that are free are often the longest.
+// A model's columns, as a sweep meets them. Scattered sparse ones are fetched ahead. Their entries
+// are counted, since they differ in length and those that are free are often the longest.
 template <class Model>
 class Reader {
  public:
@@ -35,29 +35,34 @@ class Reader {
     return 0;
   }
   EIGEN_ALWAYS_INLINE double read(Index slot, [[maybe_unused]] Index soon, const double* image) {
+    work_ += work(slot);
     if constexpr (kIsScattered) {
-      entries_ += model_.column(slot).work();
       return model_.read_before(slot, soon, image);
     } else {
       return model_.read(slot, image);
     }
   }
   EIGEN_ALWAYS_INLINE void add(Index slot, double amount, double* image) {
-    if constexpr (kIsScattered) entries_ += model_.column(slot).work();
+    work_ += work(slot);
     model_.add(slot, amount, image);
   }
-  // As in Sweep, or 0 if they were not counted.
+  // As in Sweep.
   double columns() const {
-    if constexpr (kIsScattered) return entries_ / (2 * std::max(1.0, model_.mean_count()));
-    return 0;
+    if constexpr (kIsScattered) return work_ / (2 * std::max(1.0, model_.mean_count()));
+    return work_ / 2.0;
   }
 
  private:
   static constexpr bool kIsScattered =
       std::is_same_v<Model, SparseColumns> || std::is_same_v<Model, PaddedColumns>;
 
+  Index work([[maybe_unused]] Index slot) const {
+    if constexpr (kIsScattered) return model_.column(slot).work();
+    return 1;
+  }
+
   const Model& model_;
-  Index entries_ = 0;
+  Index work_ = 0;
 };
 
 }  // namespace
@@ -92,7 +97,6 @@ Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
     shuffler_.watch(sub, tally_.free, tally_.decrease / last_, ray_);
   const double cost = fixed_cost(sub.size(), length(sub.image), sub.penalty.total.has_value());
   Sweep sweep = tally_;
-  if (sweep.columns == 0) sweep.columns = sweep.free + sweep.changes;
   sweep.cost = cost + sweep.columns * sub.curvature->column_cost();
   overhead_ = cost / (sweep.cost - cost);
   // After an extrapolation a sudden fall is no sign of quick sweeps.
@@ -182,6 +186,7 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
   }
   gram.add(before, change, image);
   tally(sub, 0, sub.size(), old);
+  tally_.columns = tally_.free + tally_.changes;
 }
 
 // A free coefficient nearly always stays on its smooth piece. Trying that first takes η's

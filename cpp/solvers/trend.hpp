@@ -19,9 +19,10 @@ class Trend {
 
   // Whether it pays to read only the marked columns, out of this many outsiders. Reading all also
   // makes the next bounds tight.
-  static bool are_few(const Reals& marks, Index outsiders) {
-    return entries(marks).sum() <= kMostMarked * outsiders;
-  }
+  bool are_few(Index outsiders) const { return entries(marks).sum() <= kMostMarked * outsiders; }
+  Indices marked() const { return support(marks.data(), length(marks)); }
+
+  Reals marks;  // 1 for each column that is to be read
 
  private:
   static constexpr double kMostMarked = 0.3;
