@@ -87,6 +87,7 @@ inline void prefetch([[maybe_unused]] const T* from, [[maybe_unused]] Index ahea
 #ifdef __GNUC__
   __builtin_prefetch(
       reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(from) + ahead * sizeof(T)), 0, 2);
+  asm volatile("");  // or GCC may find that a call has no effect, and remove it
 #endif
 }
 

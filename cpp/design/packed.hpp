@@ -27,7 +27,9 @@ class Packed : public Columns {
   double inner(const double*, const double* p_image, const double* q_image) const override {
     return dot(p_image, q_image, rows_);
   }
-  double column_cost() const override { return 25 + rows_ * (0.03 + 0.05 * sizeof(S)); }
+  double column_cost() const override {
+    return sizeof(S) == 2 ? 18 + 0.09 * rows_ : 25 + 0.43 * rows_;
+  }
   double product_cost() const override { return 4 + rows_ * 0.004 * sizeof(S); }
 
   void remove(Index slot) override {

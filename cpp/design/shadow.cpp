@@ -47,7 +47,10 @@ double Shadow::error() const {
 }
 
 void Shadow::correlate(const double* v, double* out, int threads, const Indices* wanted) const {
-  const double scale = packing_scale<Short>(std::sqrt(dot(v, v, m_)));
+  double peak = 0;
+  for (Index top = 0; top < m_; top += kShortSpan)
+    peak = std::max(peak, dot(v + top, v + top, std::min(kShortSpan, m_ - top)));
+  const double scale = packing_scale<Short>(std::sqrt(peak));
   const double unit = scale > 0 ? 1 / scale : 0;
   Slab<Short> slab(m_, 1);
   Short* rounded = slab.column(0);

@@ -19,6 +19,8 @@ class Shadow {
   // out = Aᵀv, each to within error()·|a_j|·|v|. If `wanted` is given, the others are left.
   void correlate(const double* v, double* out, int threads, const Indices* wanted = nullptr) const;
   double error() const;
+  // What correlate() takes for the value of 1 in a column.
+  double unit(Index j) const { return units_[j]; }
 
   std::unique_ptr<Columns> columns(int threads) const;
   // The upper triangle of AᵀA. Returns how far the columns that it stands for are from A's,

@@ -1,5 +1,9 @@
 // 16-bit columns applied to an image that is held in floats for the length of one sweep. That is
 // twice the lanes, and a float's rounding is far below the columns' own.
+//
+// Two rows share a 32-bit word, from which one operation takes either, so the image's even and odd
+// rows lie apart. A column is added while a later one is read. A short column is added one read
+// late, and that read makes up for it from their product, so it need not wait for the last change.
 #pragma once
 
 #include "design/packed.hpp"
@@ -12,64 +16,125 @@ class ShortSweep {
   ShortSweep(const Packed<Short>& columns, const double* image, double scale, Slab<float>& floats)
       : columns_(columns),
         rows_(columns.image_size()),
-        depth_(padded<Short>(rows_)),
+        words_(padded<Short>(rows_) / 2),
         scale_(scale),
         inverse_(1 / scale) {
-    floats.reserve(depth_, 1);
-    floats_ = floats.column(0);
-    std::transform(image, image + rows_, floats_,
-                   [&](double v) { return static_cast<float>(v * inverse_); });
-    std::fill(floats_ + rows_, floats_ + depth_, 0.0f);
+    floats.reserve(words_, 2);
+    even_ = floats.column(0), odd_ = floats.column(1);
+    for (float* half : {even_, odd_}) std::fill(half + rows_ / 2, half + words_, 0.0f);
+    each_row([&](Index i, float& held) { held = static_cast<float>(image[i] * inverse_); });
   }
 
-  void store(double* image) const {
-    std::transform(floats_, floats_ + rows_, image, [&](float v) { return v * scale_; });
-  }
-
-  double read(Index slot, const double*) const {
-    const Short* column = columns_.column(slot);
-    Pack even = Pack::Zero(), odd = Pack::Zero();
-    for (Index at = 0; at < depth_; at += 2 * kWidth) {
-      even += load(column + at) * Pack::Map(floats_ + at);
-      odd += load(column + at + kWidth) * Pack::Map(floats_ + at + kWidth);
+  void store(double* image) {
+    for (const Addition late : {older_, newer_}) {
+      if (late.column) add_and_read<true, false>(late, late.column, late.column);
     }
-    return (even + odd).sum() * (scale_ * columns_.unit(slot));
+    each_row([&](Index i, float held) { image[i] = held * scale_; });
   }
 
-  // Sweeps go through the slots in order, so the next column is fetched meanwhile.
-  void add(Index slot, double amount, double*) const {
-    const Short *column = columns_.column(slot), *next = columns_.column_after(slot);
-    const float factor = static_cast<float>(amount * (inverse_ * columns_.unit(slot)));
-    float* floats = floats_;
-    for (Index at = 0, depth = depth_; at < depth; at += 2 * kWidth) {
-      lanes::prefetch(next + at);
-      Pack::Map(floats + at) += factor * load(column + at);
-      Pack::Map(floats + at + kWidth) += factor * load(column + at + kWidth);
-    }
+  Index lead() const { return 2; }
+  // Fetches the column in slot `soon` meanwhile.
+  EIGEN_ALWAYS_INLINE double read_before(Index slot, Index soon, const double*) {
+    const Short *column = columns_.column(slot), *next = columns_.column(soon);
+    const float sum = newer_.column ? read<true>(column, next) : read<false>(column, next);
+    older_ = std::exchange(newer_, {});
+    return sum * (scale_ / kHigh * columns_.unit(slot));
+  }
+
+  // It must follow a read.
+  void add(Index slot, double amount, double*) {
+    (rows_ <= kMostLaggingRows ? newer_ : older_) = {
+        columns_.column(slot),
+        static_cast<float>(amount * (inverse_ / kHigh * columns_.unit(slot)))};
   }
 
  private:
   static constexpr Index kWidth = 2 * lanes::kWidth;
-  using Pack = Eigen::Array<float, kWidth, 1>;
+  static constexpr double kHigh = 65536;  // entries are read from a word's high half
+  // Lagging saved a quarter of a solve at 100 rows, and nothing at 900. Within a span the product
+  // fits in 32 bits.
+  static constexpr Index kMostLaggingRows = kWidth > 4 ? 768 : 0;
+  static_assert(kMostLaggingRows <= kShortSpan);
 
-  static EIGEN_ALWAYS_INLINE Pack load(const Short* from) {
-    Pack out;
-#if defined(__AVX512F__)
-    const __m256i shorts = _mm256_load_si256(reinterpret_cast<const __m256i*>(from));
-    _mm512_storeu_ps(out.data(), _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(shorts)));
+  using Floats = Eigen::Array<float, kWidth, 1>;
+  using Ints = Eigen::Array<std::int32_t, kWidth, 1>;
+  struct Addition {
+    const Short* column = nullptr;
+    float amount = 0;
+  };
+
+  template <class Body>
+  EIGEN_ALWAYS_INLINE void each_row(Body&& body) {
+    for (Index i = 0; i < rows_ / 2; ++i) body(2 * i, even_[i]), body(2 * i + 1, odd_[i]);
+    if (rows_ % 2) body(rows_ - 1, even_[rows_ / 2]);
+  }
+
+  // Rows 2i and 2i + 1, times kHigh.
+  static EIGEN_ALWAYS_INLINE std::pair<float, float> load(const Short* column, Index i) {
+    std::uint32_t word;
+    std::memcpy(&word, column + 2 * i, sizeof(word));
+    return {static_cast<std::int32_t>(word << 16), static_cast<std::int32_t>(word & 0xffff0000)};
+  }
+
+  // The products of kWidth words, summed within each.
+  static EIGEN_ALWAYS_INLINE Ints multiply(const Short* a, const Short* b) {
+    Ints out;
+#if defined(__AVX512BW__)
+    _mm512_storeu_si512(out.data(), _mm512_madd_epi16(_mm512_load_si512(a), _mm512_load_si512(b)));
 #elif defined(__AVX2__)
-    const __m128i shorts = _mm_load_si128(reinterpret_cast<const __m128i*>(from));
-    _mm256_storeu_ps(out.data(), _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(shorts)));
+    const auto line = [](const Short* from) { return *reinterpret_cast<const __m256i*>(from); };
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out.data()),
+                        _mm256_madd_epi16(line(a), line(b)));
 #else
-    std::copy_n(from, kWidth, out.data());
+    for (Index k = 0; k < kWidth; ++k) out[k] = a[2 * k] * b[2 * k] + a[2 * k + 1] * b[2 * k + 1];
 #endif
     return out;
   }
 
+  template <bool kLags>
+  EIGEN_ALWAYS_INLINE float read(const Short* column, const Short* next) {
+    return older_.column ? add_and_read<true, kLags>(older_, column, next)
+                         : add_and_read<false, kLags>(older_, column, next);
+  }
+
+  template <bool kAdds, bool kLags>
+  EIGEN_ALWAYS_INLINE float add_and_read(const Addition added, const Short* column,
+                                         const Short* next) {
+    const Addition late = newer_;
+    float *evens = even_, *odds = odd_;
+    Floats even_sum = Floats::Zero(), odd_sum = Floats::Zero();
+    alignas(64) std::int32_t shared[kWidth] = {};
+    for (Index at = 0, words = words_; at < words; at += kWidth) {
+      lanes::prefetch(next + 2 * at);
+      [[maybe_unused]] Ints products;
+      if constexpr (kLags) products = multiply(late.column + 2 * at, column + 2 * at);
+#pragma omp simd
+      for (Index k = 0; k < kWidth; ++k) {
+        float even = evens[at + k], odd = odds[at + k];
+        if constexpr (kAdds) {
+          const auto [first, second] = load(added.column, at + k);
+          evens[at + k] = even += added.amount * first;
+          odds[at + k] = odd += added.amount * second;
+        }
+        if constexpr (kLags) shared[k] += products[k];
+        const auto [first, second] = load(column, at + k);
+        even_sum[k] += even * first;
+        odd_sum[k] += odd * second;
+      }
+    }
+    const float sum = (even_sum + odd_sum).sum();
+    if constexpr (!kLags) return sum;
+    Floats parts;
+#pragma omp simd
+    for (Index k = 0; k < kWidth; ++k) parts[k] = static_cast<float>(shared[k]);
+    return sum + late.amount * (float{kHigh * kHigh} * parts.sum());
+  }
+
   const Packed<Short>& columns_;
-  const Index rows_, depth_;
+  const Index rows_, words_;
   const double scale_, inverse_;
-  float* floats_;
+  float *even_, *odd_;
+  Addition older_, newer_;  // not yet in the image
 };
 
 }  // namespace boxenet

@@ -18,6 +18,8 @@ class Anderson {
 
   int size() const { return size_; }
   void clear() { count_ = size_ = newest_ = 0; }
+  // Until it is cleared, it builds each image afresh.
+  void drop_images() { keeps_images_ = false; }
   // Notes the sweep that led to the subproblem's x, and takes over the storage of its step.
   void record(const Subproblem& sub, Reals& step);
   // Points `ray` from the subproblem's x to the combination.

@@ -59,23 +59,6 @@ constexpr Index kMostUnwanted = 50;
 constexpr double kMisleadingCollinearity = 5;
 constexpr Index kWidestCollinear = 256;
 
-// The first set has this many times √n columns. A dense one is smaller, as its passes are cheap on
-// the 16-bit copy and its Gram matrix is not.
-constexpr double kFirstDense = 2, kFirstSparse = 4;
-
-// Idle members of a dense set count towards its growth up to this many for each one in use.
-constexpr double kMostMembersPerUsed = 1.2;
-
-// The set may double, or quadruple while it is well short of m.
-Index most_entering(const Design& design, Index members, Index used) {
-  const double roots = design.is_dense() ? kFirstDense : kFirstSparse;
-  const Index first = static_cast<Index>(std::min(roots * std::sqrt(design.n), 8 + 0.4 * design.m));
-  const Index size = design.is_dense()
-                         ? std::min(members, static_cast<Index>(kMostMembersPerUsed * used))
-                         : members;
-  return std::max(first, std::clamp(design.m - size, size, 3 * size));
-}
-
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
 bool is_crowded(const Matrix& matrix, const State& state, Index wanted) {
   const Design& design = *matrix.design;
@@ -115,6 +98,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
 void Descent::renew() {
   expected_gain_ = kInfinity;
   last_gain_ = 0;
+  growth_.renew();
   stagnation_ = estimates_ = {};
   best_.reset();
   dual_tries_ = 0;
@@ -182,6 +166,7 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       forecast ? forecast->direction : nullptr};
   const Progress progress = minimiser_.minimise(set_, goal);
   state.n_iter += progress.steps;
+  growth_.watch(progress.rate);
   wants_dual_ = progress.wants_dual;
   last_gain_ = selection_.gain();
   // The noise of all estimated rounds shows at once, in the next pass.
@@ -278,11 +263,13 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
     return Effort::kFull;
   }
 
+  const Index used = state.count_nonzero(members),
+              expected =
+                  growth_.foresee(*matrix_, penalty, {length(members), used, selection_.violators});
   // Columns that were taken in for the coming points look idle at this one.
   looking_ahead_ &= !forecast;
   if (!members.empty() && !looking_ahead_) set_.drop_idle(selection_);
-  const Index kept = length(members),
-              most = most_entering(design, kept, state.count_nonzero(members));
+  const Index kept = length(members), most = std::max(expected, Growth::steady(design, kept, used));
   selection_.choose(most);
   // A set that doubles must earn its Gram matrix again.
   const Index size = kept + length(selection_.entering);

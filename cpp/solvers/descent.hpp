@@ -3,6 +3,7 @@
 #pragma once
 
 #include "solvers/dual_newton.hpp"
+#include "solvers/growth.hpp"
 #include "solvers/lookahead.hpp"
 #include "solvers/minimiser.hpp"
 #include "solvers/momentum.hpp"
@@ -54,6 +55,7 @@ class Descent {
   const Matrix* matrix_ = nullptr;
   WorkingSet set_;
   Selection selection_;
+  Growth growth_;
   Minimiser minimiser_;
   Trend trend_;
   Projection projection_;

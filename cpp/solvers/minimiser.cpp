@@ -27,6 +27,8 @@ constexpr double kRoughPassShare = 0.1;
 
 // Of this many sweeps on columns, one visits the coefficients that are not free.
 constexpr Index kSweepsPerVisit = 3;
+// With this share of them free, every sweep does. A round can then end a sweep sooner.
+constexpr double kNearlyAllFree = 0.85;
 
 // Each extrapolation magnifies the gap that rounding leaves between x and its image, so that after
 // 150 sweeps x was off by 100. This often, the image is built again if that gap has come to matter.
@@ -212,7 +214,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         {rounding, noise, (may_stop ? std::max(share, kLeastShare) : kLeastShare) * pace.gained});
     const bool drifts = pace.rate > kDriftRate && pace.last <= kDriftNoises * noise;
     const bool spent = pace.last <= enough || drifts, near = pace.next() * looseness <= allowed;
-    if (pace.count >= goal.steps || (spent && everywhere)) return {pace.count, pace.last};
+    if (pace.count >= goal.steps || (spent && everywhere))
+      return {pace.count, pace.last, false, false, pace.rate};
 
     if (near) {
       const Certificate now = sub.certificate();
@@ -225,7 +228,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
       looseness = now.bound / pace.next();
     }
     everywhere = spent || near || set.has_gram() || pace.count % kSweepsPerVisit == 0 ||
-                 10 * sweep.changes > sweep.free;
+                 10 * sweep.changes > sweep.free || sweep.free > kNearlyAllFree * sub.size();
     if (pace.count % kSweepsPerAudit == 0 && sub.drift() > pace.last) restart(set);
     if (pace.count < 2 || spent) continue;
 

@@ -36,6 +36,7 @@ struct Progress {
   double gain_left = 0;     // about what another sweep would gain
   bool wants_dual = false;  // it stopped because Newton's method on the dual looks cheaper
   bool has_latest = false;  // it ended on a certificate, and so with the subproblem's correlations
+  double rate = 1;          // at which the sweeps' gains fell
 };
 
 class Minimiser {

@@ -23,20 +23,29 @@ constexpr double kLongestPlainStep = 10;
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
 
-// A model's columns, as a sweep meets them. Scattered sparse ones are fetched ahead. Their entries
-// are counted, since they differ in length and those that are free are often the longest.
+// Whether a gain is lost in the rounding of an image that sweeps hold in floats. Differences of
+// such images then misled the extrapolation, so that gains grew again.
+bool is_drowned(const Subproblem& sub, double gain) {
+  constexpr double kFloatShare = 1e-6;
+  return dynamic_cast<const Packed<Short>*>(sub.curvature) &&
+         gain < kFloatShare * entries(sub.image).square().sum();
+}
+
+// A model's columns, as a sweep meets them. Scattered sparse ones and 16-bit ones are fetched
+// ahead. The former's entries are counted, since they differ in length and those that are free are
+// often the longest.
 template <class Model>
 class Reader {
  public:
-  explicit Reader(const Model& model) : model_(model) {}
+  explicit Reader(Model& model) : model_(model) {}
 
   Index lead() const {
-    if constexpr (kIsScattered) return model_.lead();
+    if constexpr (kFetches) return model_.lead();
     return 0;
   }
   EIGEN_ALWAYS_INLINE double read(Index slot, [[maybe_unused]] Index soon, const double* image) {
     work_ += work(slot);
-    if constexpr (kIsScattered) {
+    if constexpr (kFetches) {
       return model_.read_before(slot, soon, image);
     } else {
       return model_.read(slot, image);
@@ -54,14 +63,15 @@ class Reader {
 
  private:
   static constexpr bool kIsScattered =
-      std::is_same_v<Model, SparseColumns> || std::is_same_v<Model, PaddedColumns>;
+      std::is_same_v<Model, const SparseColumns> || std::is_same_v<Model, const PaddedColumns>;
+  static constexpr bool kFetches = kIsScattered || std::is_same_v<Model, ShortSweep>;
 
   Index work([[maybe_unused]] Index slot) const {
     if constexpr (kIsScattered) return model_.column(slot).work();
     return 1;
   }
 
-  const Model& model_;
+  Model& model_;
   Index work_ = 0;
 };
 
@@ -85,6 +95,7 @@ void Sweeper::follow(Subproblem& sub, const double* direction) {
 
 Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {
   if (anderson_.size() > 1 && ++sweeps_ % kSweepsPerExtrapolation == 0) {
+    if (is_drowned(sub, last_)) anderson_.drop_images();
     anderson_.aim(sub, ray_);
     ray_.descend(sub);
     rests_.watch(ray_.promise >= kLeastPromise * overhead_ * last_);
@@ -138,8 +149,8 @@ void Sweeper::any_pass(Subproblem& sub, bool everywhere) {
   } else if (const auto* in_place = dynamic_cast<const SparseColumns*>(sub.curvature)) {
     coordinate_pass(sub, *in_place, everywhere);
   } else if (const auto* packed = dynamic_cast<const Packed<Short>*>(sub.curvature)) {
-    const ShortSweep columns(*packed, sub.image.data(),
-                             std::sqrt(sub.residual_squared + sub.target_squared), floats_);
+    ShortSweep columns(*packed, sub.image.data(),
+                       std::sqrt(sub.residual_squared + sub.target_squared), floats_);
     coordinate_pass(sub, columns, everywhere);
     columns.store(sub.image.data());
   } else {
@@ -148,7 +159,7 @@ void Sweeper::any_pass(Subproblem& sub, bool everywhere) {
 }
 
 template <class Model>
-void Sweeper::shuffled_pass(Subproblem& sub, const Model& model, bool everywhere) {
+void Sweeper::shuffled_pass(Subproblem& sub, Model& model, bool everywhere) {
   const Indices& order = shuffler_.order(sub, everywhere);
   double* image = sub.image.data();
   before_ = sub.x;
@@ -192,7 +203,7 @@ void Sweeper::plain_pass(Subproblem& sub, const Gram& gram) {
 // A free coefficient nearly always stays on its smooth piece. Trying that first takes η's
 // comparisons out of the chain of operations on which the next coefficient waits.
 template <class Model>
-void Sweeper::coordinate_pass(Subproblem& sub, const Model& model, bool everywhere) {
+void Sweeper::coordinate_pass(Subproblem& sub, Model& model, bool everywhere) {
   if (shuffler_.is_on()) return shuffled_pass(sub, model, everywhere);
   double* image = sub.image.data();
   const double stiffness = spring_.stiffness;

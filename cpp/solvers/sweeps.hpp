@@ -36,9 +36,9 @@ class Sweeper {
  private:
   void plain_pass(Subproblem& sub, const Gram& gram);
   template <class Model>
-  void coordinate_pass(Subproblem& sub, const Model& model, bool everywhere);
+  void coordinate_pass(Subproblem& sub, Model& model, bool everywhere);
   template <class Model>
-  void shuffled_pass(Subproblem& sub, const Model& model, bool everywhere);
+  void shuffled_pass(Subproblem& sub, Model& model, bool everywhere);
   void any_pass(Subproblem& sub, bool everywhere);
   void balanced_pass(Subproblem& sub, bool everywhere);
   void tally(Subproblem& sub, Index first, Index count, const double* old);

@@ -3,6 +3,8 @@
 #include <numeric>
 #include <utility>
 
+#include "design/packed.hpp"
+
 namespace boxenet {
 namespace {
 
@@ -142,11 +144,17 @@ void WorkingSet::store(State& state) {
   estimated_residual_ = nullptr;
 }
 
-// Rough correlations are those of no residual. On dependent columns the subproblem would then have
-// no minimum, and its steps would run away.
+// On dependent columns the subproblem has a minimum only if its correlations are those of some
+// residual with these very columns. Otherwise its steps run away.
 void WorkingSet::match_estimate() {
-  for (Index slot = 0; estimated_residual_ && slot < sub.size(); ++slot) {
-    sub.base[slot] = columns_->read(slot, estimated_residual_);
+  if (!estimated_residual_) return;
+  const auto* lent = dynamic_cast<const Packed<Short>*>(columns_.get());
+  for (Index slot = 0; slot < sub.size(); ++slot) {
+    if (!lent) {
+      sub.base[slot] = columns_->read(slot, estimated_residual_);
+    } else if (const double unit = matrix_->shadow->unit(sub.index[slot]); unit > 0) {
+      sub.base[slot] *= lent->unit(slot) / unit;
+    }
   }
 }
 
@@ -171,7 +179,8 @@ const Curvature& WorkingSet::curvature() const {
 bool WorkingSet::can_screen(const State& state, const Penalty& penalty) const {
   if (penalty.total || !matrix_->shadow || whole_) return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
-  return kColumnsPerCopied * state.count_nonzero(sub.index) < design().n;
+  const Index used = state.count_nonzero(sub.index);
+  return kColumnsPerCopied * used < design().n && design().gather_cost(used) < design().pass_cost();
 }
 
 double WorkingSet::noise() const {
