@@ -19,6 +19,7 @@ class Shadow {
   // out = Aᵀv, each to within error()·|a_j|·|v|. If `wanted` is given, the others are left.
   void correlate(const double* v, double* out, int threads, const Indices* wanted = nullptr) const;
   double error() const;
+  double column_error() const { return column_error_; }
   // What correlate() takes for the value of 1 in a column.
   double unit(Index j) const { return units_[j]; }
 

@@ -214,9 +214,17 @@ void Descent::spare_pass(State& state, const Penalty& penalty, const Options& op
     state.multiplier = set_.sub.multiplier;
   } else if (set_.can_skim(penalty) && stagnation_.rounds() == 0) {
     skim(set_, state, penalty, trend_, progress.has_latest, effort == Effort::kRough);
-  } else if (!(set_.can_infer(penalty) && infer(set_, state, penalty, options.tol))) {
+  } else if (!try_inference(state, penalty, options, progress)) {
     renew_exactly(state, penalty);
   }
+}
+
+bool Descent::try_inference(State& state, const Penalty& penalty, const Options& options,
+                            const Progress& progress) {
+  if (set_.can_infer(penalty)) return infer(set_, state, penalty, options.tol);
+  return progress.has_latest && state.source == State::Source::kPass && !penalty.total &&
+         set_.can_estimate() && !set_.can_screen(state, penalty) &&
+         infer_from_shadow(set_, state, penalty, options.tol);
 }
 
 // After a screen, those who enter have only rough correlations.

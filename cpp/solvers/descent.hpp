@@ -48,6 +48,8 @@ class Descent {
                     const Forecast* forecast);
   void spare_pass(State& state, const Penalty& penalty, const Options& options, Effort effort,
                   const Progress& progress);
+  bool try_inference(State& state, const Penalty& penalty, const Options& options,
+                     const Progress& progress);
   void admit(State& state);
   void renew_exactly(State& state, const Penalty& penalty);
   void solve_dual(State& state, const Penalty& penalty, const Options& options);

@@ -15,6 +15,12 @@ constexpr double kLargestDoubtedGap = 1e-8;
 
 double norm_of(const Reals& v) { return std::sqrt(dot(v.data(), v.data(), length(v))); }
 
+// After a step whose image has the norm u, and lies up to `apart` from the true one. Its
+// correlations are off by `error`, relative to both norms.
+Doubt doubt_of(double u, double error, double apart) {
+  return {apart, error * u, apart * (2 * u + apart)};
+}
+
 // Renews the marked correlations at least. The others have been proved idle.
 void read_shadow(const WorkingSet& set, State& state, Trend& trend, double error) {
   const bool are_few = trend.are_few(set.design().n - set.sub.size());
@@ -57,10 +63,41 @@ bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
     // The last term covers the Gram matrix's own rounding, where the step's columns cancel.
     const double u = std::sqrt(std::abs(dot(sub.step.data(), sub.image.data(), at.n))) +
                      std::sqrt(at.n * kEpsilon) * reach;
-    doubt = {error * reach, error * u, error * reach * (2 * u + error * reach)};
+    doubt = doubt_of(u, error, error * reach);
   }
   state.infer(at.residual_squared, penalty, doubt);
   return error == 0 || state.certificate.gap <= tol;
+}
+
+// The same, where each a_jᵀu comes from the shadow.
+bool infer_from_shadow(WorkingSet& set, State& state, const Penalty& penalty, double tol) {
+  Subproblem& sub = set.sub;
+  const Shadow& shadow = *set.matrix().shadow;
+  tol = std::min(tol, kLargestDoubtedGap);
+  // The set's columns have had their norms restored, which moves them once more.
+  const double apart = 3 * shadow.column_error() * sub.reach();
+  const auto doubt = [&](double square) {
+    return doubt_of(std::sqrt(std::abs(square)), shadow.error(), apart);
+  };
+
+  // The round's own image foretells whether the doubt would be too large.
+  const Doubt foreseen =
+      doubt(sub.curvature->inner(sub.step.data(), sub.image.data(), sub.image.data()));
+  const Iterate at{
+      sub.size(), sub.x.data(), sub.latest.data(), state.residual_squared, sub.target_squared,
+      0,          foreseen};
+  if (certify(at, sub.penalty, Field(sub.norm.data())).bound > state.allowed(tol)) return false;
+
+  sub.use(set.columns());
+  const double square = entries(sub.image).square().sum();
+  const double squared =
+      state.residual_squared - 2 * dot(sub.step.data(), sub.base.data(), sub.size()) + square;
+  if (!state.may_infer(squared, tol)) return false;
+  Reals fall(state.correlation.size());
+  shadow.correlate(sub.image.data(), fall.data(), set.design().threads);
+  add_line(fall.data(), -1, length(fall), state.correlation.data());
+  state.infer(squared, penalty, doubt(square));
+  return state.certificate.gap <= tol;
 }
 
 void estimate(WorkingSet& set, State& state) {

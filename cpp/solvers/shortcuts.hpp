@@ -10,6 +10,10 @@ namespace boxenet {
 // after all, as that error could sway a gap of `tol`. Needs set.can_infer().
 bool infer(WorkingSet& set, State& state, const Penalty& penalty, double tol);
 
+// From the shadow likewise, for the one round since a pass. That round must have ended with the
+// subproblem's correlations. Needs set.can_estimate(), and no total.
+bool infer_from_shadow(WorkingSet& set, State& state, const Penalty& penalty, double tol);
+
 // From the shadow. It is quick, and certifies nothing. Needs set.can_estimate().
 void estimate(WorkingSet& set, State& state);
 
