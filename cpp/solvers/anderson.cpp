@@ -59,6 +59,8 @@ void Anderson::aim(const Subproblem& sub, Ray& ray) const {
     });
   };
   combine(&Record::x, sub.x, ray.p);
+  const double weight = 2 * (found.cwiseAbs().sum() - std::abs(found[newest_]));
+  ray.magnification = keeps_images_ ? weight * sub.magnification : 1;
   if (keeps_images_) return combine(&Record::image, sub.image, ray.image);
   ray.image.assign(sub.image.size(), 0);
   ray.project(sub);

@@ -243,7 +243,7 @@ void Descent::renew_exactly(State& state, const Penalty& penalty) {
 // Along a path it stays in use while it succeeds.
 void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
   if (state.source != State::Source::kPass) state.advance(penalty);
-  dual_.solve(*matrix_, state, penalty, options);
+  dual_.solve(*matrix_, state, penalty, options, std::ldexp(minimiser_.dual_steps(), dual_tries_));
   const Design& design = *matrix_->design;
   wants_dual_ =
       state.certificate.gap <= options.tol && penalty.count_free(state.x, design.n) > design.m;

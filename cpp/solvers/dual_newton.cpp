@@ -1,7 +1,5 @@
 #include "solvers/dual_newton.hpp"
 
-#include <numeric>
-
 #include "core/threads.hpp"
 #include "solvers/total.hpp"
 
@@ -11,21 +9,22 @@ namespace {
 // The least curvature of a coefficient, relative to |a_j|². It bounds the Hessian's condition.
 constexpr double kLeastCurvature = 1e-7;
 
+// An iterative solve leaves as much of the gradient's square as the share of free coefficients that
+// has just changed, up to the first number. It need not go below the second share of the tolerance.
+constexpr double kLoosest = 0.03, kAim = 0.3;
+
 }  // namespace
 
-double DualNewton::step_cost(const Design& design, Index free) {
-  if (design.m > kLargestGram) return kInfinity;
-  const double per_column = design.pass_cost() / design.n;
-  const double entries = design.is_dense() ? 0.06 * design.m : 0.5 * per_column;
-  return free * per_column * entries + Cholesky::factor_cost(design.m) + 3 * design.pass_cost();
+double DualNewton::step_cost(const Design& design, Index free, double usual_steps) {
+  return DualHessian::cost(design, free, usual_steps) + 3 * design.pass_cost();
 }
 
 void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalty,
-                       const Options& options) {
+                       const Options& options, double usual_steps) {
   const Design& design = *matrix.design;
   const Index m = design.m, n = design.n;
   for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_, &trial_}) values->resize(n);
-  scales_.clear();
+  hessian_.open(design, penalty.total.has_value(), usual_steps);
   Best best(state);
   multiplier_ = state.multiplier;
   q_ = state.residual;
@@ -35,12 +34,12 @@ void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalt
     multiplier_ = proximal_point(penalty, n, pull_.data(), inverse_.data(), multiplier_, z_.data());
     state.move_to(z_.data(), penalty);
     best.watch(state);
-    if (++state.n_iter, state.finished(options) || !factor(design, penalty)) break;
+    if (++state.n_iter, state.finished(options)) break;
 
     direction_ = state.residual;
     add_line(q_.data(), -1, m, direction_.data());
     const Reals gradient = direction_;
-    factor_.solve(direction_.data());
+    if (!find_direction(state, penalty, options)) break;
     const Move pass{nullptr, direction_.data(), turn_.data()};
     design.advance(&pass, 1);
     const double t = line_search(penalty, dot(gradient.data(), direction_.data(), m));
@@ -65,23 +64,18 @@ void DualNewton::tie(const Matrix& matrix, const Penalty& penalty, const double*
   }
 }
 
-bool DualNewton::factor(const Design& design, const Penalty& penalty) {
-  for (Index j = 0; j < design.n; ++j)
-    scratch_[j] = penalty[j].is_free(z_[j]) ? std::sqrt(inverse_[j]) : 0;
-  if (scratch_ == scales_) return true;
-  scales_ = scratch_;
-  design.row_gram(scales_.data(), hessian_);
-  if (penalty.total) {
-    // The multiplier moves too, which takes a term of rank one off the Hessian.
-    for (double& scale : scratch_) scale *= scale;
-    const double sum = std::accumulate(scratch_.begin(), scratch_.end(), 0.0);
-    Reals image(design.m);
-    const Move pass{scratch_.data(), image.data(), nullptr};
-    design.advance(&pass, 1);
-    for (Index i = 0; sum > 0 && i < design.m; ++i)
-      add_line(image.data(), -image[i] / sum, i + 1, hessian_.column(i));
+// Turns the gradient in direction_ into a Newton step.
+bool DualNewton::find_direction(State& state, const Penalty& penalty, const Options& options) {
+  Index free = 0;
+  for (Index j = 0; j < length(z_); ++j) {
+    scratch_[j] = penalty[j].is_free(z_[j]) ? inverse_[j] : 0;
+    free += scratch_[j] > 0;
   }
-  return factor_.reset_shifted(hessian_, design.m, 1);
+  const double changed = hessian_.weigh(scratch_) / (free + 1.0);
+  const double needed = kAim * options.tol / state.certificate.gap;
+  const DualHessian::Aim aim{std::min(std::max(needed, changed), kLoosest),
+                             options.max_iter - state.n_iter - 1};
+  return hessian_.solve(direction_, aim, state.n_iter);
 }
 
 // The dual's slope along the direction falls piecewise linearly from `gain`. Finds about its zero.

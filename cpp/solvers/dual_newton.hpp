@@ -4,8 +4,7 @@
 // A coefficient with too little l2 is also tied to its last value, which gives it some.
 #pragma once
 
-#include "solvers/cholesky.hpp"
-#include "solvers/problem.hpp"
+#include "solvers/dual_hessian.hpp"
 
 namespace boxenet {
 
@@ -13,22 +12,23 @@ class DualNewton {
  public:
   static constexpr int kMostSteps = 60;
 
-  // Improves the state until it is finished or Newton's method stops paying.
-  void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options);
+  // Improves the state until it is finished or Newton's method stops paying. `usual_steps` is as in
+  // DualHessian.
+  void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options,
+             double usual_steps);
 
-  static double step_cost(const Design& design, Index free);
+  static double step_cost(const Design& design, Index free, double usual_steps);
 
  private:
   void tie(const Matrix& matrix, const Penalty& penalty, const double* x);
-  bool factor(const Design& design, const Penalty& penalty);
+  bool find_direction(State& state, const Penalty& penalty, const Options& options);
   double line_search(const Penalty& penalty, double gain);
 
-  Reals q_, direction_;                                         // per row
-  Reals pull_, turn_, inverse_, z_, scales_, scratch_, trial_;  // per column; turn_ is Aᵀ·direction
-  Reals correlation_;                                           // Aᵀq
+  Reals q_, direction_;                                // per row
+  Reals pull_, turn_, inverse_, z_, scratch_, trial_;  // per column; turn_ is Aᵀ·direction
+  Reals correlation_;                                  // Aᵀq
   double multiplier_ = 0;
-  Slab<double> hessian_;
-  Cholesky factor_;
+  DualHessian hessian_;
 };
 
 }  // namespace boxenet

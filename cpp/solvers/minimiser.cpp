@@ -41,7 +41,14 @@ constexpr double kForgetting = 0.95;
 constexpr double kPivotCaution = 1.3;
 
 // Newton steps that the dual is expected to take.
-constexpr int kDualSteps = 4;
+constexpr double kDualSteps = 4;
+
+// With the free coefficients settled, as in a ridge, one step is enough, and on dense columns it
+// costs less than foreseen. That saved up to five sixths of the time.
+constexpr double kSettledDualSteps = 0.3;
+
+// The dual needs two free coefficients for each row, or this many if it is settled or sparse.
+constexpr double kFreePerRowIfCheap = 1.3;
 
 // Finding the band costs a few sweeps, so quick rounds do not look for it.
 constexpr Index kSweepsBeforeBand = 24;
@@ -99,19 +106,6 @@ bool is_like_ridge(const Subproblem& sub) {
   double l1_term = 0;
   for (Index i = 0; i < sub.size(); ++i) l1_term += sub.l1[i] * std::abs(sub.x[i]);
   return weighted_square(sub.l2.data(), sub.x.data(), sub.size()) > 0.02 * l1_term;
-}
-
-// A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
-// quick, so it is tried once sweeps have cost as much as it can. It can fail from a distant start,
-// and each failure doubles the wait.
-bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal, const Sweep& sweep,
-                  double spent, double ahead) {
-  if (!goal.may_use_dual || sweep.free <= 2 * design.m) return false;
-  const double step = DualNewton::step_cost(design, sweep.free);
-  if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
-  // A total can hold the l1 term all but still, so that its size says nothing.
-  return goal.dual_tries == 0 && spent + ahead > kDualSteps * step &&
-         (sub.penalty.total || is_like_ridge(sub));
 }
 
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
@@ -188,6 +182,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
   band_due_ = 0;
+  has_dual_steps_ = false;
   const auto finish_by_pivoting = [&] {
     return Progress{pace.count + pivot(set, goal.steps - pace.count)};
   };
@@ -255,6 +250,24 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (goal.effort != Effort::kFull || goal.direction || ahead > set.gram_cost())
       consider_gram(set, sweep, sweeps_left);
   }
+}
+
+// A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
+// quick, so it is tried once sweeps have cost as much as it can. It can fail from a distant start,
+// and each failure doubles the wait.
+bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
+                             const Sweep& sweep, double spent, double ahead) {
+  const bool is_settled = sweep.changes == 0 && design.is_dense();
+  const double free_per_row = is_settled || !design.is_dense() ? kFreePerRowIfCheap : 2;
+  if (!goal.may_use_dual || sweep.free <= free_per_row * design.m) return false;
+  if (!design.is_dense() && !std::exchange(has_dual_steps_, true))
+    dual_steps_ = DualHessian::usual_steps(design, sub.square, entries(sub.l2).mean());
+  const double step = DualNewton::step_cost(design, sweep.free, dual_steps_);
+  if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
+  // A total can hold the l1 term all but still, so that its size says nothing.
+  return goal.dual_tries == 0 &&
+         spent + ahead > (is_settled ? kSettledDualSteps : kDualSteps) * step &&
+         (sub.penalty.total || is_like_ridge(sub));
 }
 
 // Takes a Newton step on the band if one is due and the sweeps are dear enough. Returns its cost.

@@ -46,6 +46,7 @@ class Minimiser {
     sweeper_.clear();
     band_ = {};
     has_used_band_ = false;
+    dual_steps_ = kInfinity;
   }
   // The set's subproblem is loaded.
   Progress minimise(WorkingSet& set, const Goal& goal);
@@ -53,10 +54,14 @@ class Minimiser {
   bool is_pivoting() const { return sweeps_cost_ > 0; }
   // Whether sweeps have found that a few shared directions make up much of each column.
   bool is_dominated() const { return sweeper_.is_dominated(); }
+  // DualHessian::usual_steps, as last foreseen.
+  double dual_steps() const { return dual_steps_; }
 
  private:
   bool starts_by_pivoting(WorkingSet& set, const Goal& goal);
   Progress sweep(WorkingSet& set, const Goal& goal);
+  bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
+                    const Sweep& sweep, double spent, double ahead);
   double consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead);
   void consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left);
   void restart(WorkingSet& set);
@@ -65,8 +70,10 @@ class Minimiser {
   BandNewton band_;
   double band_due_ = 0;  // what this round will have cost when the band is next considered
   bool has_used_band_ = false;
-  double regret_ = 0;       // what a Gram matrix would have saved so far
-  double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
+  double dual_steps_ = kInfinity;
+  bool has_dual_steps_ = false;  // from this round
+  double regret_ = 0;            // what a Gram matrix would have saved so far
+  double sweeps_cost_ = 0;       // what sweeps were expected to cost when pivoting took over
 };
 
 }  // namespace boxenet

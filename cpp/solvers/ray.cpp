@@ -5,6 +5,7 @@ namespace boxenet {
 void Ray::clear(const Subproblem& sub) {
   p.assign(sub.size(), 0);
   image.assign(sub.image.size(), 0);
+  magnification = 1;
 }
 
 void Ray::project(const Subproblem& sub) {
@@ -87,7 +88,7 @@ double Ray::descend(Subproblem& sub, double longest) {
   if (!std::isfinite(multiple) || !(promise > 0)) return 0;
   scale(multiple);
   if (cut(sub) && !(2 * slope(sub) - curvature(sub) > 0)) return 0;
-  sub.move_to(next_.data(), image.data());
+  sub.move_to(next_.data(), image.data(), std::abs(multiple) * magnification);
   return multiple;
 }
 

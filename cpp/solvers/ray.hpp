@@ -22,7 +22,8 @@ class Ray {
   bool take(Subproblem& sub);
 
   Reals p, image;
-  double promise = 0;  // what the last descent would have gained, if no bound had stopped it
+  double magnification = 1;  // of the image's rounding, as in Subproblem
+  double promise = 0;        // what the last descent would have gained, if no bound had stopped it
 
  private:
   void keep_free(const Subproblem& sub);

@@ -6,10 +6,13 @@ namespace {
 // What it costs each column of the design to be read from a list, and not in a plain pass.
 constexpr double kListCost = 10;
 
+// An image whose rounding is this many times the least still leaves the residual 13 digits.
+constexpr double kMostMagnification = 1e3;
+
 // Says whether the subproblem already had the image of the step, on the set's columns.
 bool ensure_image(WorkingSet& set, const State& state) {
   Subproblem& sub = set.sub;
-  if (sub.curvature == &set.columns() && sub.is_image_plain) return true;
+  if (sub.curvature == &set.columns() && sub.magnification < kMostMagnification) return true;
   for (Index i = 0; i < sub.size(); ++i) sub.step[i] = state.step[sub.index[i]];
   sub.use(set.columns());
   return false;

@@ -61,7 +61,7 @@ void Subproblem::store(State& state) {
 
 void Subproblem::use(const Curvature& model) {
   curvature = &model;
-  is_image_plain = true;
+  magnification = 1;
   image_of_step(model, image);
 }
 
@@ -84,10 +84,10 @@ double Subproblem::drift() const {
   return sum;
 }
 
-void Subproblem::move_to(const double* next, const double* change) {
+void Subproblem::move_to(const double* next, const double* change, double blur) {
   for (Index i = 0; i < size(); ++i) step[i] += next[i] - x[i];
   std::copy_n(next, size(), x.begin());
-  is_image_plain = false;
+  magnification += blur;
   add_line(change, 1, length(image), image.data());
 }
 

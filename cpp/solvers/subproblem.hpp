@@ -28,8 +28,8 @@ struct Subproblem {
   double drift() const;
   bool is_free(Index i) const { return term(i).is_free(x[i]); }
   double correlation(Index i) const { return base[i] - curvature->read(i, image.data()); }
-  // `change` is the image of next - x.
-  void move_to(const double* next, const double* change);
+  // `change` is the image of next - x, and `blur` its own magnification.
+  void move_to(const double* next, const double* change, double blur = kInfinity);
 
   // Fills `latest` with each correlation, and finds the multiplier for them.
   Iterate refresh();
@@ -44,8 +44,8 @@ struct Subproblem {
   const Curvature* curvature = nullptr;
   double residual_squared = 0, target_squared = 0;  // before the step
   double outside = 0;                               // the penalty of the other coefficients
-  // The image is a sum of columns. An extrapolation magnifies its rounding.
-  bool is_image_plain = false;
+  // A bound on the image's rounding, over that of a plain sum of columns.
+  double magnification = kInfinity;
   // The certificate leaves out coefficients with neither penalty nor bound.
   bool spares_loose = false;
   double multiplier = 0;

@@ -17,9 +17,6 @@ constexpr double kQuickRate = 0.05;
 // a one-sided exponential blur all of them were, and they took a third of the solve.
 constexpr double kLeastPromise = 0.3;
 
-// A longer step along a forecast may be mostly cut off at bounds, which leaves its rounding behind.
-constexpr double kLongestPlainStep = 10;
-
 // Adding nothing to an image this short is quicker than a mispredicted branch.
 constexpr Index kShortImage = 64;
 
@@ -89,8 +86,7 @@ void Sweeper::follow(Subproblem& sub, const double* direction) {
   ray_.clear(sub);
   for (Index i = 0; i < sub.size(); ++i) ray_.p[i] = sub.is_free(i) ? direction[sub.index[i]] : 0;
   ray_.project(sub);
-  // This image was just built from the columns.
-  if (std::abs(ray_.descend(sub)) < kLongestPlainStep) sub.is_image_plain = true;
+  ray_.descend(sub);
 }
 
 Sweep Sweeper::sweep(Subproblem& sub, bool everywhere) {

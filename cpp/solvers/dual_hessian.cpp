@@ -1,0 +1,117 @@
+#include "solvers/dual_hessian.hpp"
+
+#include <utility>
+
+#include "core/threads.hpp"
+
+namespace boxenet {
+namespace {
+
+// Conjugate gradients took this many steps, times the square of a spread that is defined below.
+constexpr double kUsualSteps = 5;
+
+// They give up once all solves together have taken this many times the usual steps of one.
+constexpr double kPatience = 40;
+
+double factor_cost(const Design& design, Index free) {
+  if (design.m > kLargestGram) return kInfinity;
+  const double per_column = design.pass_cost() / design.n;
+  const double entries = design.is_dense() ? 0.06 * design.m : 0.5 * per_column;
+  return free * per_column * entries + Cholesky::factor_cost(design.m);
+}
+
+double product_cost(const Design& design, Index free) {
+  return design.is_dense() ? kInfinity : 2 * design.gather_cost(free) + 3.0 * design.m;
+}
+
+}  // namespace
+
+// The spread is the mean eigenvalue, over what it would be without the m/2 longest columns.
+double DualHessian::usual_steps(const Design& design, Reals squares, double l2) {
+  const Index longest = std::min(design.m, length(squares)) / 2;
+  std::nth_element(squares.begin(), squares.begin() + longest, squares.end(), std::greater());
+  const double floor = design.m * l2, rest = entries(squares).tail(length(squares) - longest).sum();
+  return kUsualSteps * std::pow((floor + entries(squares).sum()) / (floor + rest), 2);
+}
+
+double DualHessian::cost(const Design& design, Index free, double usual_steps) {
+  return std::min(factor_cost(design, free), usual_steps * product_cost(design, free));
+}
+
+void DualHessian::open(const Design& design, bool has_total, double usual_steps) {
+  design_ = &design;
+  has_total_ = has_total;
+  has_factor_ = false;
+  weights_.assign(design.n, 0);
+  steps_per_factor_ = factor_cost(design, design.n) / product_cost(design, design.n);
+  budget_ = usual_steps < steps_per_factor_ ? kPatience * usual_steps : 0;
+}
+
+Index DualHessian::weigh(Reals& weights) {
+  const Index changes = (entries(weights) != entries(weights_)).count();
+  weights_.swap(weights);
+  free_ = support(weights_.data(), design_->n);
+  has_factor_ &= changes == 0;
+  return changes;
+}
+
+bool DualHessian::solve(Reals& v, const Aim& aim, Index& steps) {
+  if (budget_ > 0) return iterate(v, aim, steps);
+  if (design_->m > kLargestGram) return false;
+  has_factor_ = has_factor_ || factor();
+  if (has_factor_) factor_.solve(v.data());
+  return has_factor_;
+}
+
+bool DualHessian::factor() {
+  const Index m = design_->m;
+  scratch_.resize(design_->n);
+  Eigen::ArrayXd::Map(scratch_.data(), design_->n) = entries(weights_).sqrt();
+  design_->row_gram(scratch_.data(), products_);
+  if (has_total_) {
+    const double sum = entries(weights_).sum();
+    Reals image(m);
+    const Move pass{weights_.data(), image.data(), nullptr};
+    design_->advance(&pass, 1);
+    for (Index i = 0; sum > 0 && i < m; ++i)
+      add_line(image.data(), -image[i] / sum, i + 1, products_.column(i));
+  }
+  return factor_.reset_shifted(products_, m, 1);
+}
+
+// Every iterate is a direction in which the dual rises, so it may stop at any of them. Scaling by
+// the diagonal saved no steps.
+bool DualHessian::iterate(Reals& v, const Aim& aim, Index& steps) {
+  const Index m = design_->m;
+  Reals rest = v, p(m), image(m);
+  const auto line = [&](Reals& values) { return Eigen::ArrayXd::Map(values.data(), m); };
+  line(v) = 0;
+  const double enough = aim.share * line(rest).square().sum();
+  double last = kInfinity;
+  for (Index k = 0; k < aim.steps && budget_ > 0; ++k, ++steps, check_interrupt()) {
+    const double square = line(rest).square().sum();
+    if (!(square > enough)) break;
+    budget_ = k < steps_per_factor_ ? budget_ - 1 : 0;
+    line(p) = line(rest) + square / std::exchange(last, square) * line(p);
+    multiply(p, image);
+    const double t = square / dot(p.data(), image.data(), m);
+    add_line(p.data(), t, m, v.data());
+    add_line(image.data(), -t, m, rest.data());
+  }
+  return std::isfinite(line(v).sum());
+}
+
+void DualHessian::multiply(Reals& p, Reals& image) {
+  scratch_.assign(design_->n, 0);
+  auto t = Eigen::ArrayXd::Map(scratch_.data(), design_->n);
+  const Move across{nullptr, p.data(), t.data(), &free_};
+  design_->advance(&across, 1);
+  const double mean =
+      has_total_ && !free_.empty() ? (t * entries(weights_)).sum() / entries(weights_).sum() : 0;
+  t = (mean - t) * entries(weights_);
+  image = p;
+  const Move back{t.data(), image.data(), nullptr};
+  design_->advance(&back, 1);
+}
+
+}  // namespace boxenet
