@@ -43,9 +43,9 @@ constexpr double kPivotCaution = 1.3;
 // Newton steps that the dual is expected to take.
 constexpr double kDualSteps = 4;
 
-// With the free coefficients settled, as in a ridge, one step is enough, and on dense columns it
-// costs less than foreseen. That saved up to five sixths of the time.
-constexpr double kSettledDualSteps = 0.3;
+// With this share of all coefficients free and settled, as in a ridge, one step is enough. On dense
+// columns it also costs less than foreseen. That saved up to five sixths of the time.
+constexpr double kRidgeShare = 0.97, kSettledDualSteps = 0.3;
 
 // The dual needs two free coefficients for each row, or this many if it is settled or sparse.
 constexpr double kFreePerRowIfCheap = 1.3;
@@ -257,7 +257,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
 // and each failure doubles the wait.
 bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
                              const Sweep& sweep, double spent, double ahead) {
-  const bool is_settled = sweep.changes == 0 && design.is_dense();
+  const bool is_settled =
+      sweep.changes == 0 && design.is_dense() && sweep.free > kRidgeShare * design.n;
   const double free_per_row = is_settled || !design.is_dense() ? kFreePerRowIfCheap : 2;
   if (!goal.may_use_dual || sweep.free <= free_per_row * design.m) return false;
   if (!design.is_dense() && !std::exchange(has_dual_steps_, true))

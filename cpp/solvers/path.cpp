@@ -14,7 +14,7 @@ constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
 
 // Of a point, as shares of a solve from nothing: with no column in use, if its passes are partial
 // or whole, and with all columns of a dense matrix in use.
-constexpr double kPartialEffort = 0.008, kWholeEffort = 0.15, kDenseEffort = 0.5;
+constexpr double kPartialEffort = 0.004, kWholeEffort = 0.15, kDenseEffort = 0.3;
 
 class Walk {
  public:
@@ -29,16 +29,15 @@ class Walk {
         expected_(design.n) {
     visit(0);
     const bool is_long = length(points) >= kLongPath && options.method != Method::kAdmm;
-    // A matrix that fits in cache is quick to read as it is.
-    const bool may_screen = is_long && !penalty.total && design.pass_cost() > 1.6e5;
+    // A matrix under 400 KB is quick to read as it is.
+    const bool may_screen = is_long && !penalty.total && design.pass_cost() > 1e4;
     const bool may_skip = design.is_dense() ? may_screen : !penalty.total;
     least_effort_ = may_skip ? kPartialEffort : kWholeEffort;
     const bool shares_gram = is_long && design.is_dense() && wants_gram(0);
     state_.start(matrix_, design, y, x_.data(), penalty_,
                  may_screen && !shares_gram ? shadow_share(options, kPathShadow) : kNoShadow);
-    // The set is copied once for the whole path, and a coarse copy would cost a pass at every
-    // point.
-    descent_.open(matrix_, Copies::kExact);
+    // Without a shadow, a coarse copy of the set would cost a whole pass more at many points.
+    descent_.open(matrix_, matrix_.shadow ? Copies::kAny : Copies::kExact);
     if (options.method == Method::kAdmm) admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
     if (shares_gram) share_gram();
     may_use_lanes_ = is_long && !design.is_dense() && !penalty.total && !points[0].l1_weights &&

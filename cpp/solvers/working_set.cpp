@@ -177,7 +177,8 @@ const Curvature& WorkingSet::curvature() const {
 }
 
 bool WorkingSet::can_screen(const State& state, const Penalty& penalty) const {
-  if (penalty.total || !matrix_->shadow || whole_) return false;
+  if (penalty.total || !matrix_->shadow || whole_ || state.source == State::Source::kGram)
+    return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
   const Index used = state.count_nonzero(sub.index);
   return kColumnsPerCopied * used < design().n && design().gather_cost(used) < design().pass_cost();
