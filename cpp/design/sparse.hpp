@@ -27,6 +27,7 @@ class SparseDesign final : public Design {
   const Trains& trains() const { return trains_; }
   Index entry_count() const { return starts_[n]; }
   bool is_mostly_ordered() const { return is_mostly_ordered_; }
+  const double* direction() const { return direction_; }
   // Each uᵀa_j, or null without u.
   const double* along() const { return direction_ ? along_.data() : nullptr; }
   bool suits_skimming() const override { return !cancels_; }

@@ -39,7 +39,7 @@ struct SparseColumn {
   // `soon` may be a column to fetch meanwhile.
   template <bool kWhole = false, class V, class... Soon>
   EIGEN_ALWAYS_INLINE V dot(const V* v, const Soon... soon) const {
-    if constexpr (!kWhole) {
+    if constexpr (!kWhole && std::is_same_v<V, double>) {
       if (height) return boxenet::dot(values, v, height);
     }
     V sum[4];

@@ -26,7 +26,7 @@ constexpr double kClearFall = 1e-6;
 constexpr double kLookaheadMargin = 0.7;
 
 // Lanes cannot use a Gram matrix. They give way to one that saves this many times what it costs.
-constexpr double kLanesGain = 6;
+constexpr double kLanesGain = 20;
 
 // Estimated correlations give way to exact ones once they promise only this many times their noise.
 // From 3 to 300 made no difference.

@@ -46,12 +46,19 @@ class Gram final : public Curvature {
     complete(columns.products(first, entries_), size, precision);
   }
 
-  // The last slot takes its place.
-  void remove(Index slot) {
-    const Index last = --size_;
-    if (slot == last) return;
-    std::copy_n(entries_.column(last), last + 1, entries_.column(slot));
-    for (Index j = 0; j < last; ++j) entries_(slot, j) = entries_(last, j);
+  // Slot k becomes what slot from[k] was, which is either k itself or beyond the new size.
+  void keep(const Indices& from) {
+    size_ = length(from);
+    Indices moved;
+    for (Index k = 0; k < size_; ++k) {
+      if (from[k] != k) moved.push_back(k);
+    }
+    for (Index j = 0; j < size_; ++j) {
+      const double* source = entries_.column(from[j]);
+      double* column = entries_.column(j);
+      if (from[j] != j) std::copy_n(source, size_, column);
+      for (Index k : moved) column[k] = source[from[k]];
+    }
   }
 
   void clear() { size_ = 0; }

@@ -25,6 +25,12 @@ class Lookahead {
 
   // Writes one point's answer into the set's entries of x.
   void answer(int point, double* x) const;
+  // Whether one pass in lanes serves all points better than a pass for each.
+  static bool can_pass(const SparseDesign& design);
+  // Finds each point's residual and correlations, given the residual where run() started.
+  void pass(const SparseDesign& design, const Reals& residual);
+  // Gives the state those of one point.
+  void hand_over(int point, State& state) const;
 
  private:
   using Table = std::vector<Lanes, LineAllocator<Lanes>>;
@@ -44,7 +50,7 @@ class Lookahead {
   Indices index_;
   Reals origin_, l1_weights_, l2_weights_;
   std::vector<char> moving_;
-  Table x_, image_;
+  Table x_, image_, correlation_;
   std::array<Table, kSweepsPerExtrapolation> history_;  // x before each sweep
 };
 

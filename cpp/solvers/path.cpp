@@ -10,7 +10,7 @@ namespace {
 constexpr Index kLongPath = 8;
 
 // Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
-constexpr Index kSweepsForLanes = 6, kMostLaneSweeps = 150;
+constexpr Index kSweepsForLanes = 3, kMostLaneSweeps = 150;
 
 // Of a point, as shares of a solve from nothing: with no column in use, if its passes are partial
 // or whole, and with all columns of a dense matrix in use.
@@ -136,11 +136,22 @@ class Walk {
                             options_.tol, kMostLaneSweeps);
     if (sweeps == 0) return solve_alone(k);
     may_use_lanes_ = sweeps < kMostLaneSweeps;
+    const auto& sparse = dynamic_cast<const SparseDesign&>(design_);
+    const bool shares_pass = Lookahead::can_pass(sparse);
+    if (shares_pass) lookahead_.pass(sparse, state_.residual);
+    const Reals origin = x_;
     for (int lane = 0; lane < count; ++lane) {
       begin(k + lane, sweeps);
-      expected_ = x_;
-      lookahead_.answer(lane, expected_.data());
-      state_.move_to(expected_.data(), penalty_);
+      if (shares_pass) {
+        std::copy(origin.begin(), origin.end(), x_.begin());
+        lookahead_.answer(lane, x_.data());
+        lookahead_.hand_over(lane, state_);
+        state_.settle(penalty_);
+      } else {
+        expected_ = x_;
+        lookahead_.answer(lane, expected_.data());
+        state_.move_to(expected_.data(), penalty_);
+      }
       finish(k + lane, nullptr);
     }
     return count;

@@ -44,16 +44,19 @@ void WorkingSet::open(const Matrix& matrix, Copies copies) {
 
 template <class Test>
 void WorkingSet::drop_if(Test&& leaves) {
+  Indices from(has_gram_ ? sub.size() : 0);
+  std::iota(from.begin(), from.end(), 0);
   for (Index slot = sub.size() - 1; slot >= 0; --slot) {
     if (!leaves(sub.index[slot])) continue;
     ++strays_;
     columns_->remove(slot);
     if (exact_) exact_->remove(slot);
-    if (has_gram_) gram_.remove(slot);
+    if (has_gram_) from[slot] = from.back(), from.pop_back();
     pivoter.forget(slot, sub.size() - 1);
     sub.index[slot] = sub.index.back();
     sub.index.pop_back();
   }
+  if (has_gram_) gram_.keep(from);
 }
 
 std::unique_ptr<Columns> WorkingSet::no_columns() const {
