@@ -91,6 +91,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
   trend_.clear();
   momentum_.open(matrix);
   projection_.clear();
+  dual_.clear();
   wants_dual_ = looking_ahead_ = false;
   renew();
 }
@@ -160,6 +161,7 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       state.estimated_size,
       penalty.l2 > 0,
       dual_tries_,
+      dual_.seen_steps(),
       std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
       state.pivots_first,
       stagnation_.rounds() > 0 && selection_.gain() >= kClearFall * last_gain_,
@@ -209,7 +211,7 @@ void Descent::spare_pass(State& state, const Penalty& penalty, const Options& op
                         (effort == Effort::kRough ||
                          (effort == Effort::kFair &&
                           set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
-  if (is_early && set_.can_estimate()) {
+  if (is_early && set_.can_estimate() && state.source != State::Source::kInferred) {
     estimate(set_, state);
     state.multiplier = set_.sub.multiplier;
   } else if (set_.can_skim(penalty) && stagnation_.rounds() == 0) {
@@ -240,13 +242,14 @@ void Descent::renew_exactly(State& state, const Penalty& penalty) {
   if (set_.can_screen(state, penalty)) screen(set_, state, penalty, trend_);
 }
 
-// Along a path it stays in use while it succeeds.
+// Along a path it stays in use while it succeeds. Conjugate gradients slow down as the free columns
+// come to form a square.
 void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
   if (state.source != State::Source::kPass) state.advance(penalty);
   dual_.solve(*matrix_, state, penalty, options, std::ldexp(minimiser_.dual_steps(), dual_tries_));
   const Design& design = *matrix_->design;
-  wants_dual_ =
-      state.certificate.gap <= options.tol && penalty.count_free(state.x, design.n) > design.m;
+  wants_dual_ = state.certificate.gap <= options.tol &&
+                penalty.count_free(state.x, design.n) > (design.is_dense() ? 1 : 2) * design.m;
   ++dual_tries_;
 }
 

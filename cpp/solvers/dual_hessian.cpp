@@ -7,8 +7,11 @@
 namespace boxenet {
 namespace {
 
-// Conjugate gradients took this many steps, times the square of a spread that is defined below.
-constexpr double kUsualSteps = 5;
+// Conjugate gradients took this many steps, times a measure of conditioning that is defined below.
+constexpr double kStepsPerCondition = 1.5;
+
+// Where a factor can take over, they leave it all but this share of the iterations.
+constexpr double kIterationShare = 0.2;
 
 // They give up once all solves together have taken this many times the usual steps of one.
 constexpr double kPatience = 40;
@@ -26,25 +29,35 @@ double product_cost(const Design& design, Index free) {
 
 }  // namespace
 
-// The spread is the mean eigenvalue, over what it would be without the m/2 longest columns.
-double DualHessian::usual_steps(const Design& design, Reals squares, double l2) {
+// Random columns of one length have Marchenko and Pastur's extreme eigenvalues. Unequal ones add a
+// spread: the mean eigenvalue, over what it would be without the m/2 longest.
+double DualHessian::usual_steps(const Design& design, Reals squares, Index free, double l2) {
   const Index longest = std::min(design.m, length(squares)) / 2;
   std::nth_element(squares.begin(), squares.begin() + longest, squares.end(), std::greater());
-  const double floor = design.m * l2, rest = entries(squares).tail(length(squares) - longest).sum();
-  return kUsualSteps * std::pow((floor + entries(squares).sum()) / (floor + rest), 2);
+  const double all = entries(squares).sum() / design.m,
+               rest = entries(squares).tail(length(squares) - longest).sum() / design.m,
+               root = std::sqrt(1.0 * design.m / free);
+  const double condition =
+      (l2 + rest * std::pow(1 + root, 2)) / (l2 + rest * std::pow(1 - root, 2));
+  return kStepsPerCondition * std::sqrt(condition) * std::pow((l2 + all) / (l2 + rest), 2);
 }
 
 double DualHessian::cost(const Design& design, Index free, double usual_steps) {
   return std::min(factor_cost(design, free), usual_steps * product_cost(design, free));
 }
 
-void DualHessian::open(const Design& design, bool has_total, double usual_steps) {
+void DualHessian::open(const Design& design, bool has_total, double usual_steps, Index most_steps) {
   design_ = &design;
   has_total_ = has_total;
   has_factor_ = false;
   weights_.assign(design.n, 0);
+  solves_ = steps_ = 0;
+  budget_ = 0;
+  if (design.is_dense()) return;
+  usual_steps = std::max(usual_steps, seen_steps_);
   steps_per_factor_ = factor_cost(design, design.n) / product_cost(design, design.n);
-  budget_ = usual_steps < steps_per_factor_ ? kPatience * usual_steps : 0;
+  if (usual_steps < steps_per_factor_) budget_ = kPatience * usual_steps;
+  if (design.m <= kLargestGram) budget_ = std::min(budget_, kIterationShare * most_steps);
 }
 
 Index DualHessian::weigh(Reals& weights) {
@@ -91,6 +104,7 @@ bool DualHessian::iterate(Reals& v, const Aim& aim, Index& steps) {
   for (Index k = 0; k < aim.steps && budget_ > 0; ++k, ++steps, check_interrupt()) {
     const double square = line(rest).square().sum();
     if (!(square > enough)) break;
+    ++steps_;
     budget_ = k < steps_per_factor_ ? budget_ - 1 : 0;
     line(p) = line(rest) + square / std::exchange(last, square) * line(p);
     multiply(p, image);
@@ -98,6 +112,7 @@ bool DualHessian::iterate(Reals& v, const Aim& aim, Index& steps) {
     add_line(p.data(), t, m, v.data());
     add_line(image.data(), -t, m, rest.data());
   }
+  seen_steps_ = 1.0 * steps_ / ++solves_;
   return std::isfinite(line(v).sum());
 }
 

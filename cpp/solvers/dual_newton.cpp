@@ -24,7 +24,7 @@ void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalt
   const Design& design = *matrix.design;
   const Index m = design.m, n = design.n;
   for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_, &trial_}) values->resize(n);
-  hessian_.open(design, penalty.total.has_value(), usual_steps);
+  hessian_.open(design, penalty.total.has_value(), usual_steps, options.max_iter - state.n_iter);
   Best best(state);
   multiplier_ = state.multiplier;
   q_ = state.residual;

@@ -12,6 +12,9 @@ class DualNewton {
  public:
   static constexpr int kMostSteps = 60;
 
+  void clear() { hessian_.clear(); }
+  double seen_steps() const { return hessian_.seen_steps(); }
+
   // Improves the state until it is finished or Newton's method stops paying. `usual_steps` is as in
   // DualHessian.
   void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options,

@@ -1,6 +1,6 @@
 // Sweeps for several points of a path at once, one in each lane of a vector. A sparse column costs
-// its index work and its mispredicted branches once for them all. The result is only a warm start:
-// each point is then certified, and if need be finished, in the usual way.
+// its index work and its mispredicted branches once for them all. One pass may then serve them all.
+// Each point is certified, and if need be finished, by itself.
 #pragma once
 
 #include "design/sparse_columns.hpp"
@@ -27,7 +27,8 @@ class Lookahead {
   void answer(int point, double* x) const;
   // Whether one pass in lanes serves all points better than a pass for each.
   static bool can_pass(const SparseDesign& design);
-  // Finds each point's residual and correlations, given the residual where run() started.
+  // Finds each point's residual and correlations, given the residual where run() started. The
+  // residuals take the place of the images, so each run allows one call.
   void pass(const SparseDesign& design, const Reals& residual);
   // Gives the state those of one point.
   void hand_over(int point, State& state) const;

@@ -262,8 +262,9 @@ bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const 
   const double free_per_row = is_settled || !design.is_dense() ? kFreePerRowIfCheap : 2;
   if (!goal.may_use_dual || sweep.free <= free_per_row * design.m) return false;
   if (!design.is_dense() && !std::exchange(has_dual_steps_, true))
-    dual_steps_ = DualHessian::usual_steps(design, sub.square, entries(sub.l2).mean());
-  const double step = DualNewton::step_cost(design, sweep.free, dual_steps_);
+    dual_steps_ = DualHessian::usual_steps(design, sub.square, sweep.free, entries(sub.l2).mean());
+  const double step =
+      DualNewton::step_cost(design, sweep.free, std::max(dual_steps_, goal.dual_steps));
   if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
   // A total can hold the l1 term all but still, so that its size says nothing.
   return goal.dual_tries == 0 &&

@@ -22,7 +22,8 @@ struct Goal {
   Index steps;            // at most
   double estimated_size;  // as in State
   bool may_use_dual;
-  int dual_tries;  // that have failed
+  int dual_tries;     // that have failed
+  double dual_steps;  // DualHessian::seen_steps
 
   double outgrown;  // a gain beyond which the set was chosen from too far away
 

@@ -36,8 +36,10 @@ class Walk {
     const bool shares_gram = is_long && design.is_dense() && wants_gram(0);
     state_.start(matrix_, design, y, x_.data(), penalty_,
                  may_screen && !shares_gram ? shadow_share(options, kPathShadow) : kNoShadow);
-    // Without a shadow, a coarse copy of the set would cost a whole pass more at many points.
-    descent_.open(matrix_, matrix_.shadow ? Copies::kAny : Copies::kExact);
+    // Without a shadow, a coarse copy of the set would cost a whole pass more at many points. With
+    // one l2, an exact factor serves every point, which was up to four times as quick as the copy.
+    const bool steers = matrix_.shadow && points.front().l2 != points.back().l2;
+    descent_.open(matrix_, steers ? Copies::kAny : Copies::kExact);
     if (options.method == Method::kAdmm) admm_.emplace(matrix_, smaller_gram_.emplace(matrix_));
     if (shares_gram) share_gram();
     may_use_lanes_ = is_long && !design.is_dense() && !penalty.total && !points[0].l1_weights &&

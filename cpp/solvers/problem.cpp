@@ -212,7 +212,8 @@ Index State::count_nonzero(const Indices& among) const {
 }
 
 bool State::may_infer(double squared, double tol) const {
-  if ((source != Source::kPass && source != Source::kGram) || doubt.correlation != 0) return false;
+  if ((source != Source::kPass && source != Source::kInferred) || doubt.correlation != 0)
+    return false;
   const double moved = passed_norm_ + (entries(matrix_->norms) * entries(step).abs()).sum();
   const double roundings = kRoundings * std::pow(std::max(peak_, size()), 2) +
                            kRoundingsPerRow * matrix_->design->m * moved * moved;
@@ -223,7 +224,7 @@ void State::infer(double squared, const Penalty& penalty, const Doubt& errors) {
   peak_ = std::max(peak_, size());
   residual_squared = squared;
   doubt = errors;
-  source = Source::kGram;
+  source = Source::kInferred;
   recertify(penalty);
 }
 

@@ -92,7 +92,7 @@ class State {
   // Finds correlations that only steer, from the shadow, after a step with this rough image that
   // saved this much of the penalty.
   void estimate(const Reals& image, double saved);
-  // Whether rounding in a Gram matrix of doubles is far too small to sway a gap of `tol`.
+  // Whether rounding in doubles, since the last pass, is far too small to sway a gap of `tol`.
   bool may_infer(double squared, double tol) const;
 
   void recertify(const Penalty& penalty);
@@ -121,8 +121,8 @@ class State {
   Certificate certificate{};
   Index n_iter = 0;
   // Where the correlations come from. kScreen's hold only for the penalty at the time, and for the
-  // working set. With kGram and kEstimate the residual is out of date.
-  enum class Source { kPass, kScreen, kGram, kEstimate } source = Source::kPass;
+  // working set. With kInferred and kEstimate the residual is out of date.
+  enum class Source { kPass, kScreen, kInferred, kEstimate } source = Source::kPass;
   Doubt doubt;
   Reals estimated_residual;
   // What an estimate's squared errors scale with: the largest |r|² since the last pass.

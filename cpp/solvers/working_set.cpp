@@ -151,7 +151,7 @@ void WorkingSet::store(State& state) {
 // residual with these very columns. Otherwise its steps run away.
 void WorkingSet::match_estimate() {
   if (!estimated_residual_) return;
-  const auto* lent = dynamic_cast<const Packed<Short>*>(columns_.get());
+  const auto* lent = uses_shadow() ? static_cast<const Packed<Short>*>(columns_.get()) : nullptr;
   for (Index slot = 0; slot < sub.size(); ++slot) {
     if (!lent) {
       sub.base[slot] = columns_->read(slot, estimated_residual_);
@@ -180,7 +180,7 @@ const Curvature& WorkingSet::curvature() const {
 }
 
 bool WorkingSet::can_screen(const State& state, const Penalty& penalty) const {
-  if (penalty.total || !matrix_->shadow || whole_ || state.source == State::Source::kGram)
+  if (penalty.total || !matrix_->shadow || whole_ || state.source == State::Source::kInferred)
     return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
   const Index used = state.count_nonzero(sub.index);

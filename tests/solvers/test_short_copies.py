@@ -133,3 +133,17 @@ def test_an_exact_fit_on_many_columns_takes_few_iterations(seed):
     solution = be.solve(A, y)
     assert solution.converged and solution.n_iter < 100
     assert np.linalg.norm(y - A @ solution.x) <= 1e-7 * np.linalg.norm(y)
+
+
+@pytest.mark.parametrize("ridge", [0.001, 0.05, 5, 50])
+@pytest.mark.parametrize("kind", ["gaussian", "signs", "spikes", "band"])
+def test_the_gap_holds_along_a_path(kind, ridge):
+    rng = np.random.default_rng(0)
+    A = COLUMNS[kind](rng, rng.standard_normal((203, 700)))
+    y = A[:, :60].sum(axis=1) + rng.standard_normal(203)
+    l1s = 2 * abs(A.T @ y).max() * np.geomspace(1, 0.003, 40)
+    path = be.path(A, y, l1=l1s, l2=ridge * l1s, lower=-1, upper=1)
+    for x, l1, objective, reported in zip(path.x, l1s, path.objective, path.gap, strict=True):
+        gap, true_objective = duality_gap(A, y, x, l1, ridge * l1, -1, 1)
+        assert gap - 1e-11 <= reported <= 1e-8
+        assert objective == pytest.approx(true_objective, rel=1e-9)

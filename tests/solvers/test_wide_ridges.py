@@ -41,6 +41,19 @@ def test_a_faint_ridge_needs_few_steps_beyond_the_largest_factor():
     check_gap(A, y, be.solve(A, y, max_iter=400, **terms), **terms)
 
 
+def test_gradient_steps_leave_iterations_for_a_factor():
+    """Unequal rows slow conjugate gradients down, and the columns' norms do not show it."""
+    A, y = scattered(3, 1000, 1600)
+    A = sp.csc_array(sp.diags_array(np.geomspace(1, 10, 1000)) @ A)
+    l2s = np.geomspace(10, 0.1, 10)
+    path = be.path(A, y, l1=0, l2=l2s, max_iter=300)
+    kernel = (A @ A.T).toarray()
+    least = [l2 * y @ np.linalg.solve(kernel + l2 * np.eye(1000), y) for l2 in l2s]
+    reached = np.sum((y - path.x @ A.T) ** 2, axis=1) + l2s * np.sum(path.x**2, axis=1)
+    assert path.converged.all()
+    np.testing.assert_allclose(reached, least, rtol=1e-8)
+
+
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 2**32 - 1),
@@ -58,7 +71,7 @@ def test_the_gap_holds(seed, shape, skew, l1, l2, box):
 
 @pytest.mark.parametrize("max_iter", range(20, 70, 7))
 def test_a_solve_cut_short_keeps_to_its_limit(max_iter):
-    A, y = scattered(2, 700, 3000)
+    A, y = scattered(2, 5100, 16000)
     terms = dict(l1=1e-3, l2=0.01, lower=-1, upper=1)
     with pytest.warns(be.ConvergenceWarning):
         solution = be.solve(A, y, max_iter=max_iter, tol=1e-13, **terms)
