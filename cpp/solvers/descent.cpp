@@ -35,6 +35,9 @@ constexpr double kLeastGainOverNoise = 30;
 // With this many members for each outsider that wants to move, a round is likely to be the last.
 constexpr Index kMembersPerViolator = 12;
 
+// A set that leaps to this share of the columns takes them all, which saves a round and its pass.
+constexpr double kNearlyAll = 0.7;
+
 // A round has outgrown its set once it gains this many times what was foreseen, unless that is
 // below the second share of the objective. A near-exact fit of 5000 rows took 3 s in place of 26.
 constexpr double kMostOutgrowth = 30, kLeastOutgrowth = 1e-10;
@@ -277,6 +280,13 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   const Index used = state.count_nonzero(members),
               expected =
                   growth_.foresee(*matrix_, penalty, {length(members), used, selection_.violators});
+  if (expected > 0 && used + expected > kNearlyAll * design.n) {
+    set_.drop_gram();
+    selection_.choose_all();
+    admit(state);
+    return Effort::kFull;
+  }
+
   // Columns that were taken in for the coming points look idle at this one.
   looking_ahead_ &= !forecast;
   if (!members.empty() && !looking_ahead_) set_.drop_idle(selection_);

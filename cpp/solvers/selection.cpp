@@ -114,6 +114,13 @@ void Selection::choose(Index most) {
   }
 }
 
+void Selection::choose_all() {
+  entering.clear();
+  for (Index j = 0; j < length(member_); ++j) {
+    if (!member_[j]) entering.push_back(j);
+  }
+}
+
 // Bisects for the least eagerness that enters. Counting has no branch to mispredict, and keeps the
 // candidates in order: std::nth_element and a sort took five times as long.
 void Selection::take_most_eager(const Indices& side, Index count) {

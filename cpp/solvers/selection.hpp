@@ -12,6 +12,8 @@ class Selection {
             const Penalty& penalty, const Indices& members);
   // Fills `entering` with the free outsiders, and with up to `most` others, the most eager first.
   void choose(Index most);
+  // Fills it with every outsider.
+  void choose_all();
   // Whether coefficient j is well short of wanting to move.
   bool is_idle(Index j) const { return eagerness_[j] < -1.5 * margin_; }
 
