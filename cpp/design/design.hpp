@@ -62,9 +62,14 @@ template <class T>
 Indices support(const T* step, Index n) {
   Indices moved(step ? n - std::count(step, step + n, T{0}) + 1 : 0);
   Index count = 0;
-  for (Index j = 0; step && j < n; ++j) {
-    moved[count] = j;
-    count += step[j] != 0;
+  // Where few have moved, most runs are passed over whole.
+  constexpr Index kRun = 16;
+  for (Index first = 0; count + 1 < length(moved); first += kRun) {
+    if (first + kRun <= n && std::count(step + first, step + first + kRun, T{0}) == kRun) continue;
+    for (Index j = first; j < std::min(n, first + kRun); ++j) {
+      moved[count] = j;
+      count += step[j] != 0;
+    }
   }
   moved.resize(count);
   return moved;

@@ -167,8 +167,13 @@ bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   if (goal.is_stuck && (has_used_band_ || sub.penalty.total) && sub.size() <= kLargestGram)
     return true;
   if (goal.effort == Effort::kRough || !is_pivoting()) return false;
+  // A path may since have freed so many that the dual, which sweeps lead to, is cheaper still.
+  const Index free = sub.count_free();
+  const bool suits_dual = goal.may_use_dual && goal.dual_tries == 0 && free > 2 * set.design().m;
+  const double dual =
+      suits_dual ? kDualSteps * DualNewton::step_cost(set.design(), free, kInfinity) : kInfinity;
   const bool pays =
-      set.has_gram() && set.pivoter.cost(sub, sub.count_free(), goal.changes) < sweeps_cost_;
+      set.has_gram() && set.pivoter.cost(sub, free, goal.changes) < std::min(sweeps_cost_, dual);
   sweeps_cost_ *= pays ? kForgetting : 0;
   return pays;
 }
@@ -266,10 +271,11 @@ bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const 
   const double step =
       DualNewton::step_cost(design, sweep.free, std::max(dual_steps_, goal.dual_steps));
   if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
-  // A total can hold the l1 term all but still, so that its size says nothing.
+  // A total can hold the l1 term all but still, so that its size says nothing. Along a path, the
+  // last answer has shown that so many stay free.
   return goal.dual_tries == 0 &&
          spent + ahead > (is_settled ? kSettledDualSteps : kDualSteps) * step &&
-         (sub.penalty.total || is_like_ridge(sub));
+         (sub.penalty.total || (goal.direction && sweep.free > 2 * design.m) || is_like_ridge(sub));
 }
 
 // Takes a Newton step on the band if one is due and the sweeps are dear enough. Returns its cost.

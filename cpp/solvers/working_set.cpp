@@ -16,6 +16,9 @@ constexpr double kLeastShortCurvature = 1e-5, kLeastDoubleCurvature = 1e-12;
 // fit, with the shadow, in half of the design's size, which gives the second.
 constexpr Index kColumnsPerHeld = 3, kColumnsPerCopied = 5;
 
+// Beyond the cache, gathering them must also cost less than a pass.
+constexpr double kCachedGather = 2e6;
+
 // A round seldom takes fewer sweeps.
 constexpr double kLeastSweeps = 3;
 
@@ -184,7 +187,8 @@ bool WorkingSet::can_screen(const State& state, const Penalty& penalty) const {
     return false;
   if (has_exact()) return kColumnsPerHeld * sub.size() < design().n;
   const Index used = state.count_nonzero(sub.index);
-  return kColumnsPerCopied * used < design().n && design().gather_cost(used) < design().pass_cost();
+  return kColumnsPerCopied * used < design().n &&
+         design().gather_cost(used) < std::max(design().pass_cost(), kCachedGather);
 }
 
 double WorkingSet::noise() const {
