@@ -27,8 +27,10 @@ class Packed : public Columns {
   double inner(const double*, const double* p_image, const double* q_image) const override {
     return dot(p_image, q_image, rows_);
   }
+  // With less for 16 bits, collinear problems came to their Gram matrix late, and took a quarter
+  // longer.
   double column_cost() const override {
-    return sizeof(S) == 2 ? 18 + 0.09 * rows_ : 25 + 0.43 * rows_;
+    return sizeof(S) == 2 ? 42 + 0.11 * rows_ : 25 + 0.43 * rows_;
   }
   double product_cost() const override { return 4 + rows_ * 0.004 * sizeof(S); }
 
