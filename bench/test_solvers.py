@@ -119,6 +119,20 @@ def test_other_shapes(benchmark, name, shape, sides, density, how):
     measure(benchmark, f"{name} {shape}", run, A, y, keywords)
 
 
+@pytest.mark.parametrize("how", ["boxenet", "numpy"])
+@pytest.mark.parametrize(
+    ("shape", "density"), [((200, 1000), None), ((6000, 20000), 2e-3)], ids=str
+)
+def test_wide_ridge(benchmark, shape, density, how):
+    A, y, keywords = regression(shape, density=density)
+    keywords.update(l1=0.0, l2=0.03 * (A * A).sum() / shape[1])
+
+    def run():
+        return numpy_solve(A, y, **keywords) if how == "numpy" else be.solve(A, y, **keywords).x
+
+    measure(benchmark, f"wide ridge {shape}", run, A, y, keywords)
+
+
 def one_hot(rng, m):
     sizes = np.array([4, 7, 12, 30, m // 100])
     levels = rng.integers(sizes, size=(m, 5)) + sizes.cumsum() - sizes
