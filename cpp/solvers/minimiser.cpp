@@ -108,6 +108,14 @@ bool is_like_ridge(const Subproblem& sub) {
   return weighted_square(sub.l2.data(), sub.x.data(), sub.size()) > 0.02 * l1_term;
 }
 
+// Whether a path's answer has grown so wide that the dual should take over, whatever the l1 term.
+// It lost severalfold where only repeated columns and a faint l2 made it so, and on sparse columns.
+bool has_outgrown_rows(const Subproblem& sub, const Design& design, const Goal& goal, Index free) {
+  constexpr double kFaint = 1e-3;
+  return goal.direction && design.is_dense() && free > 2 * design.m &&
+         entries(sub.l2).sum() > kFaint * entries(sub.square).sum();
+}
+
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
 // Pivoting up from none of them took a third of the time of pivoting down from there. The objective
 // rises for a while, so there must be steps enough to finish.
@@ -169,7 +177,7 @@ bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   if (goal.effort == Effort::kRough || !is_pivoting()) return false;
   // A path may since have freed so many that the dual, which sweeps lead to, is cheaper still.
   const Index free = sub.count_free();
-  const bool suits_dual = goal.may_use_dual && goal.dual_tries == 0 && free > 2 * set.design().m;
+  const bool suits_dual = goal.dual_tries == 0 && has_outgrown_rows(sub, set.design(), goal, free);
   const double dual =
       suits_dual ? kDualSteps * DualNewton::step_cost(set.design(), free, kInfinity) : kInfinity;
   const bool pays =
@@ -271,11 +279,11 @@ bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const 
   const double step =
       DualNewton::step_cost(design, sweep.free, std::max(dual_steps_, goal.dual_steps));
   if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
-  // A total can hold the l1 term all but still, so that its size says nothing. Along a path, the
-  // last answer has shown that so many stay free.
+  // A total can hold the l1 term all but still, so that its size says nothing.
   return goal.dual_tries == 0 &&
          spent + ahead > (is_settled ? kSettledDualSteps : kDualSteps) * step &&
-         (sub.penalty.total || (goal.direction && sweep.free > 2 * design.m) || is_like_ridge(sub));
+         (sub.penalty.total || is_like_ridge(sub) ||
+          has_outgrown_rows(sub, design, goal, sweep.free));
 }
 
 // Takes a Newton step on the band if one is due and the sweeps are dear enough. Returns its cost.
