@@ -53,6 +53,10 @@ constexpr double kFreePerRowIfCheap = 1.3;
 // Finding the band costs a few sweeps, so quick rounds do not look for it.
 constexpr Index kSweepsBeforeBand = 24;
 
+// Steps on a band start once sweeps have cost, or will cost, this many of them. At 10, a long
+// deconvolution took over three times the sweeps and a third more time.
+constexpr double kBandStepsOfWaiting = 3;
+
 // The fewest sweeps between Newton steps on a band.
 constexpr double kSweepsPerBandStep = 8;
 
@@ -293,7 +297,7 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
   if (std::max(spent, ahead) < BandNewton::kUsualSteps * BandNewton::least_cost(sweep.free))
     return 0;
   const double cost = band_.cost(set.sub, *design);
-  if (std::max(spent, ahead) < BandNewton::kUsualSteps * cost) {
+  if (std::max(spent, ahead) < kBandStepsOfWaiting * cost) {
     band_due_ = 4 * spent;
     return 0;
   }
