@@ -7,6 +7,7 @@
 #pragma once
 
 #include "design/packed.hpp"
+#include "design/pairs.hpp"
 
 namespace boxenet {
 
@@ -49,7 +50,7 @@ class ShortSweep {
   }
 
  private:
-  static constexpr Index kWidth = 2 * lanes::kWidth;
+  static constexpr Index kWidth = kPairs;
   static constexpr double kHigh = 65536;  // entries are read from a word's high half
   // Lagging saved a quarter of a solve at 100 rows, and nothing at 900. Within a span the product
   // fits in 32 bits.
@@ -57,7 +58,6 @@ class ShortSweep {
   static_assert(kMostLaggingRows <= kShortSpan);
 
   using Floats = Eigen::Array<float, kWidth, 1>;
-  using Ints = Eigen::Array<std::int32_t, kWidth, 1>;
   struct Addition {
     const Short* column = nullptr;
     float amount = 0;
@@ -76,21 +76,6 @@ class ShortSweep {
     return {static_cast<std::int32_t>(word << 16), static_cast<std::int32_t>(word & 0xffff0000)};
   }
 
-  // The products of kWidth words, summed within each.
-  static EIGEN_ALWAYS_INLINE Ints multiply(const Short* a, const Short* b) {
-    Ints out;
-#if defined(__AVX512BW__)
-    _mm512_storeu_si512(out.data(), _mm512_madd_epi16(_mm512_load_si512(a), _mm512_load_si512(b)));
-#elif defined(__AVX2__)
-    const auto line = [](const Short* from) { return *reinterpret_cast<const __m256i*>(from); };
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out.data()),
-                        _mm256_madd_epi16(line(a), line(b)));
-#else
-    for (Index k = 0; k < kWidth; ++k) out[k] = a[2 * k] * b[2 * k] + a[2 * k + 1] * b[2 * k + 1];
-#endif
-    return out;
-  }
-
   template <bool kLags>
   EIGEN_ALWAYS_INLINE float read(const Short* column, const Short* next) {
     return older_.column ? add_and_read<true, kLags>(older_, column, next)
@@ -103,11 +88,10 @@ class ShortSweep {
     const Addition late = newer_;
     float *evens = even_, *odds = odd_;
     Floats even_sum = Floats::Zero(), odd_sum = Floats::Zero();
-    alignas(64) std::int32_t shared[kWidth] = {};
+    PairSums shared = {};
     for (Index at = 0, words = words_; at < words; at += kWidth) {
       lanes::prefetch(next + 2 * at);
-      [[maybe_unused]] Ints products;
-      if constexpr (kLags) products = multiply(late.column + 2 * at, column + 2 * at);
+      if constexpr (kLags) shared = add_pairs(shared, late.column + 2 * at, column + 2 * at);
 #pragma omp simd
       for (Index k = 0; k < kWidth; ++k) {
         float even = evens[at + k], odd = odds[at + k];
@@ -116,7 +100,6 @@ class ShortSweep {
           evens[at + k] = even += added.amount * first;
           odds[at + k] = odd += added.amount * second;
         }
-        if constexpr (kLags) shared[k] += products[k];
         const auto [first, second] = load(column, at + k);
         even_sum[k] += even * first;
         odd_sum[k] += odd * second;
@@ -124,10 +107,7 @@ class ShortSweep {
     }
     const float sum = (even_sum + odd_sum).sum();
     if constexpr (!kLags) return sum;
-    Floats parts;
-#pragma omp simd
-    for (Index k = 0; k < kWidth; ++k) parts[k] = static_cast<float>(shared[k]);
-    return sum + late.amount * (float{kHigh * kHigh} * parts.sum());
+    return sum + late.amount * (float{kHigh * kHigh} * rough_total(shared));
   }
 
   const Packed<Short>& columns_;

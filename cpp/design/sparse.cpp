@@ -10,7 +10,8 @@ namespace boxenet {
 
 namespace {
 
-constexpr Index kEntriesPerPart = 1 << 18;
+// A part of a pass takes several times as long as starting a thread.
+constexpr Index kEntriesPerPart = 1 << 18, kEntriesPerLanePart = 1 << 16;
 
 // Mispredicted loops keep the processor from looking ahead itself, so a pass asks for the entries
 // that lie this far on.
@@ -144,26 +145,31 @@ void SparseDesign::measure_train(Index first, Index last, double* squares,
   }
 }
 
+// Calls body(first, last) on stretches of the columns, in parallel.
+template <class Body>
+void SparseDesign::each_part(Index entries_per_part, Body&& body) const {
+  const Index parts = std::max<Index>(1, starts_[n] / entries_per_part);
+  parallel_for(parts, threads,
+               [&](Index part, int) { body(n * part / parts, n * (part + 1) / parts); });
+}
+
 // With kSquares, it also finds each |a_j|².
 template <bool kSquares>
 void SparseDesign::correlate(const double* residual, double* correlation, double* squares) const {
   const double along = direction_ ? dot(direction_, residual, m) : 0;
-  const Index parts = std::max<Index>(1, starts_[n] / kEntriesPerPart);
-  std::vector<std::vector<double>> zeros(std::min<Index>(threads, parts));
-  parallel_for(parts, threads, [&](Index part, int worker) {
-    const Index first = n * part / parts, last = n * (part + 1) / parts;
+  each_part(kEntriesPerPart, [&](Index first, Index last) {
+    std::vector<double> zeros;
     const bool is_plain = kSquares && !direction_ && trains_.is_empty() && is_ordered(first, last);
     for (Index j = first; j < last;) {
       const Index end = std::min(trains_.end(j), last);
       if (end - j >= Trains::kShortest) {
         read_train(j, end, residual, along, correlation);
-        if (kSquares) measure_train(j, end, squares, zeros[worker]);
+        if (kSquares) measure_train(j, end, squares, zeros);
         j = end;
         continue;
       }
       correlation[j] = read<kSquares>(j, residual, along, kAhead, kSquares ? squares + j : nullptr);
-      if (kSquares && !(is_plain && suits_runs(j)))
-        squares[j] = centred_square(column(j), zeros[worker]);
+      if (kSquares && !(is_plain && suits_runs(j))) squares[j] = centred_square(column(j), zeros);
       ++j;
     }
   });
@@ -178,6 +184,17 @@ void SparseDesign::correlate(const Indices& wanted, const double* residual,
     for (Index k = count * part / parts, last = count * (part + 1) / parts; k < last; ++k) {
       const Index j = wanted[k], ahead = starts_[wanted[std::min(k + lead, last - 1)]] - starts_[j];
       correlation[j] = read<false>(j, residual, along, ahead, nullptr);
+    }
+  });
+}
+
+void SparseDesign::correlate(const Lanes* v, Lanes* correlation) const {
+  Lanes along = Lanes::Zero();
+  for (Index i = 0; direction_ && i < m; ++i) along += direction_[i] * v[i];
+  each_part(kEntriesPerLanePart, [&](Index first, Index last) {
+    for (Index j = first; j < last; ++j) {
+      const SparseColumn a = column(j);
+      correlation[j] = a.dot(v) - a.along * along;
     }
   });
 }

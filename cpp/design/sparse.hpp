@@ -9,6 +9,9 @@ namespace boxenet {
 
 class SparseDesign final : public Design {
  public:
+  // Entries of several vectors, side by side.
+  using Lanes = Eigen::Array<double, 8, 1>;
+
   // The caller has checked the structure. `direction` is u, or null.
   SparseDesign(const double* values, const std::int32_t* rows, const std::int64_t* starts, Index m,
                Index n, const double* direction = nullptr, int threads = 1);
@@ -21,13 +24,15 @@ class SparseDesign final : public Design {
   void column_gram(Precision precision, const double* norms, Slab<double>& gram) const override;
   void row_gram(const double* scales, Slab<double>& gram) const override;
   // v += amount·u
-  void add_direction(double amount, double* v) const {
-    if (amount != 0) add_line(direction_, amount, m, v);
+  template <class V>
+  void add_direction(const V amount, V* v) const {
+    for (Index i = 0; direction_ && i < m; ++i) v[i] += direction_[i] * amount;
   }
+  // Aᵀv for each lane of v, in one pass.
+  void correlate(const Lanes* v, Lanes* correlation) const;
   const Trains& trains() const { return trains_; }
   Index entry_count() const { return starts_[n]; }
   bool is_mostly_ordered() const { return is_mostly_ordered_; }
-  const double* direction() const { return direction_; }
   // Each uᵀa_j, or null without u.
   const double* along() const { return direction_ ? along_.data() : nullptr; }
   bool suits_skimming() const override { return !cancels_; }
@@ -59,6 +64,8 @@ class SparseDesign final : public Design {
 
  private:
   void centre();
+  template <class Body>
+  void each_part(Index entries_per_part, Body&& body) const;
   void subtract(const double* step, double* v) const;
   template <bool kSquares>
   void correlate(const double* residual, double* correlation, double* squares) const;

@@ -2,6 +2,7 @@
 
 #include "core/kernels.hpp"
 #include "core/threads.hpp"
+#include "design/pairs.hpp"
 
 namespace boxenet {
 namespace {
@@ -33,7 +34,7 @@ struct Fetch {
 
 #ifdef __AVX512VNNI__
 // The four totals of four vectors. Compilers total each by itself, which took a fifth of a tile.
-EIGEN_ALWAYS_INLINE Sums totals(const __m512i (&sum)[kTall]) {
+EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
   const auto pair = [](__m512i u, __m512i v) {
     return _mm512_add_epi32(_mm512_unpacklo_epi32(u, v), _mm512_unpackhi_epi32(u, v));
   };
@@ -48,25 +49,18 @@ EIGEN_ALWAYS_INLINE Sums totals(const __m512i (&sum)[kTall]) {
                                              half(_mm512_extracti64x4_epi64(all, 1))));
   return out;
 }
-
-// GCC copies every sum twice a step if this is written with the intrinsic.
-EIGEN_ALWAYS_INLINE __m512i add_pairs(__m512i sum, __m512i a, __m512i b) {
-  asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-  return sum;
-}
 #endif
 
 template <std::size_t W, class F>
 void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F fetch, Sums* out) {
 #ifdef __AVX512VNNI__
-  __m512i sum[W][kTall] = {};
+  PairSums sum[W][kTall] = {};
   for (Index d = 0, line = 0; d < depth; d += 32) {
     fetch(line++);
 #pragma GCC unroll 24
     for (std::size_t k = 0; k < W * kTall; ++k) {
       sum[k / kTall][k % kTall] =
-          add_pairs(sum[k / kTall][k % kTall], _mm512_load_si512(a[k % kTall] + d),
-                    _mm512_load_si512(b[k / kTall] + d));
+          add_pairs(sum[k / kTall][k % kTall], a[k % kTall] + d, b[k / kTall] + d);
     }
   }
 #pragma GCC unroll 6

@@ -105,7 +105,7 @@ void Descent::renew() {
   growth_.renew();
   stagnation_ = estimates_ = {};
   best_.reset();
-  dual_tries_ = 0;
+  dual_.renew();
   momentum_.renew();
   projection_.renew();
 }
@@ -162,9 +162,7 @@ Progress Descent::minimise(State& state, const Penalty& penalty, const Options& 
       selection_.violators,
       options.max_iter - state.n_iter,
       state.estimated_size,
-      penalty.l2 > 0,
-      dual_tries_,
-      dual_.seen_steps(),
+      penalty.l2 > 0 ? &dual_ : nullptr,
       std::max(kMostOutgrowth * selection_.gain(), kLeastOutgrowth * state.certificate.objective),
       state.pivots_first,
       stagnation_.rounds() > 0 && selection_.gain() >= kClearFall * last_gain_,
@@ -249,11 +247,10 @@ void Descent::renew_exactly(State& state, const Penalty& penalty) {
 // come to form a square.
 void Descent::solve_dual(State& state, const Penalty& penalty, const Options& options) {
   if (state.source != State::Source::kPass) state.advance(penalty);
-  dual_.solve(*matrix_, state, penalty, options, std::ldexp(minimiser_.dual_steps(), dual_tries_));
+  dual_.solve(*matrix_, state, penalty, options);
   const Design& design = *matrix_->design;
   wants_dual_ = state.certificate.gap <= options.tol &&
                 penalty.count_free(state.x, design.n) > (design.is_dense() ? 1 : 2) * design.m;
-  ++dual_tries_;
 }
 
 // Says whether another round is worth trying.

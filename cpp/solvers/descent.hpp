@@ -63,7 +63,6 @@ class Descent {
   Projection projection_;
   DualNewton dual_;
   Momentum momentum_;
-  int dual_tries_ = 0;  // at this penalty
   bool wants_dual_ = false, looking_ahead_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;

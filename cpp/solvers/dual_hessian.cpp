@@ -10,6 +10,9 @@ namespace {
 // Conjugate gradients took this many steps, times a measure of conditioning that is defined below.
 constexpr double kStepsPerCondition = 1.5;
 
+// That forecast stands until the number of free columns has changed by this share.
+constexpr double kForecastRange = 0.1;
+
 // Where a factor can take over, they leave it all but this share of the iterations.
 constexpr double kIterationShare = 0.2;
 
@@ -24,14 +27,12 @@ double factor_cost(const Design& design, Index free) {
 }
 
 double product_cost(const Design& design, Index free) {
-  return design.is_dense() ? kInfinity : 2 * design.gather_cost(free) + 3.0 * design.m;
+  return 2 * design.gather_cost(free) + 3.0 * design.m;
 }
-
-}  // namespace
 
 // Random columns of one length have Marchenko and Pastur's extreme eigenvalues. Unequal ones add a
 // spread: the mean eigenvalue, over what it would be without the m/2 longest.
-double DualHessian::usual_steps(const Design& design, Reals squares, Index free, double l2) {
+double foresee_steps(const Design& design, Reals squares, Index free, double l2) {
   const Index longest = std::min(design.m, length(squares)) / 2;
   std::nth_element(squares.begin(), squares.begin() + longest, squares.end(), std::greater());
   const double all = entries(squares).sum() / design.m,
@@ -42,11 +43,22 @@ double DualHessian::usual_steps(const Design& design, Reals squares, Index free,
   return kStepsPerCondition * std::sqrt(condition) * std::pow((l2 + all) / (l2 + rest), 2);
 }
 
-double DualHessian::cost(const Design& design, Index free, double usual_steps) {
-  return std::min(factor_cost(design, free), usual_steps * product_cost(design, free));
+}  // namespace
+
+double DualHessian::usual_steps(int failures) const {
+  return std::max(std::ldexp(foreseen_steps_, failures), seen_steps_);
 }
 
-void DualHessian::open(const Design& design, bool has_total, double usual_steps, Index most_steps) {
+double DualHessian::cost(const Subproblem& sub, const Design& design, Index free) {
+  if (design.is_dense()) return factor_cost(design, free);
+  if (std::abs(free - foreseen_free_) > kForecastRange * free) {
+    foreseen_steps_ = foresee_steps(design, sub.square, free, entries(sub.l2).mean());
+    foreseen_free_ = free;
+  }
+  return std::min(factor_cost(design, free), usual_steps(0) * product_cost(design, free));
+}
+
+void DualHessian::open(const Design& design, bool has_total, int failures, Index most_steps) {
   design_ = &design;
   has_total_ = has_total;
   has_factor_ = false;
@@ -54,16 +66,15 @@ void DualHessian::open(const Design& design, bool has_total, double usual_steps,
   solves_ = steps_ = 0;
   budget_ = 0;
   if (design.is_dense()) return;
-  usual_steps = std::max(usual_steps, seen_steps_);
+  const double usual = usual_steps(failures);
   steps_per_factor_ = factor_cost(design, design.n) / product_cost(design, design.n);
-  if (usual_steps < steps_per_factor_) budget_ = kPatience * usual_steps;
+  if (usual < steps_per_factor_) budget_ = kPatience * usual;
   if (design.m <= kLargestGram) budget_ = std::min(budget_, kIterationShare * most_steps);
 }
 
 Index DualHessian::weigh(Reals& weights) {
   const Index changes = (entries(weights) != entries(weights_)).count();
   weights_.swap(weights);
-  free_ = support(weights_.data(), design_->n);
   has_factor_ &= changes == 0;
   return changes;
 }
@@ -96,6 +107,7 @@ bool DualHessian::factor() {
 // the diagonal saved no steps.
 bool DualHessian::iterate(Reals& v, const Aim& aim, Index& steps) {
   const Index m = design_->m;
+  free_ = support(weights_.data(), design_->n);
   Reals rest = v, p(m), image(m);
   const auto line = [&](Reals& values) { return Eigen::ArrayXd::Map(values.data(), m); };
   line(v) = 0;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "solvers/cholesky.hpp"
-#include "solvers/problem.hpp"
+#include "solvers/subproblem.hpp"
 
 namespace boxenet {
 
@@ -15,24 +15,21 @@ class DualHessian {
     Index steps;   // at most
   };
 
-  // That conjugate gradients take in a solve, given |a_j|² for a set in which W is 1/l2 on over m
-  // free columns.
-  static double usual_steps(const Design& design, Reals squares, Index free, double l2);
-  // Of a solve, where W has this many entries that are not 0.
-  static double cost(const Design& design, Index free, double usual_steps);
+  // For a new problem, and for a new penalty.
+  void clear() { foreseen_steps_ = kInfinity, seen_steps_ = 0; }
+  void renew() { foreseen_free_ = 0; }
+  // Of a solve, where W is 1/l2 on this many of the set's columns, which is over m.
+  double cost(const Subproblem& sub, const Design& design, Index free);
 
-  // For a new problem.
-  void clear() { seen_steps_ = 0; }
-  // That they took in a solve, when they last ran.
-  double seen_steps() const { return seen_steps_; }
-
-  void open(const Design& design, bool has_total, double usual_steps, Index most_steps);
+  // Each earlier failure doubles the steps that conjugate gradients are expected to take.
+  void open(const Design& design, bool has_total, int failures, Index most_steps);
   // Takes over W's diagonal, and returns how many of its entries have changed.
   Index weigh(Reals& weights);
   // Turns g into d, and says whether that succeeded. Gradient steps are added to `steps`.
   bool solve(Reals& v, const Aim& aim, Index& steps);
 
  private:
+  double usual_steps(int failures) const;
   bool factor();
   bool iterate(Reals& v, const Aim& aim, Index& steps);
   void multiply(Reals& p, Reals& image);
@@ -40,7 +37,9 @@ class DualHessian {
   const Design* design_ = nullptr;
   bool has_total_ = false, has_factor_ = false;
   double budget_ = 0;  // for conjugate gradients, in their steps
-  double steps_per_factor_ = 0, seen_steps_ = 0;
+  double steps_per_factor_ = 0;
+  double foreseen_steps_ = kInfinity, seen_steps_ = 0;  // of one solve
+  Index foreseen_free_ = 0;
   Index solves_ = 0, steps_ = 0;  // since it was opened
   Reals weights_, scratch_;
   Indices free_;

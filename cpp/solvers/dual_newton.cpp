@@ -15,16 +15,16 @@ constexpr double kLoosest = 0.03, kAim = 0.3;
 
 }  // namespace
 
-double DualNewton::step_cost(const Design& design, Index free, double usual_steps) {
-  return DualHessian::cost(design, free, usual_steps) + 3 * design.pass_cost();
+double DualNewton::step_cost(const Subproblem& sub, const Design& design, Index free) {
+  return hessian_.cost(sub, design, free) + 3 * design.pass_cost();
 }
 
 void DualNewton::solve(const Matrix& matrix, State& state, const Penalty& penalty,
-                       const Options& options, double usual_steps) {
+                       const Options& options) {
   const Design& design = *matrix.design;
   const Index m = design.m, n = design.n;
   for (Reals* values : {&pull_, &turn_, &inverse_, &z_, &scratch_, &trial_}) values->resize(n);
-  hessian_.open(design, penalty.total.has_value(), usual_steps, options.max_iter - state.n_iter);
+  hessian_.open(design, penalty.total.has_value(), tries_++, options.max_iter - state.n_iter);
   Best best(state);
   multiplier_ = state.multiplier;
   q_ = state.residual;

@@ -12,15 +12,16 @@ class DualNewton {
  public:
   static constexpr int kMostSteps = 60;
 
+  // For a new problem, and for a new penalty.
   void clear() { hessian_.clear(); }
-  double seen_steps() const { return hessian_.seen_steps(); }
+  void renew() { tries_ = 0, hessian_.renew(); }
+  // Calls of solve() at this penalty. All but the last have failed.
+  int tries() const { return tries_; }
+  // With this many of the set's coefficients free.
+  double step_cost(const Subproblem& sub, const Design& design, Index free);
 
-  // Improves the state until it is finished or Newton's method stops paying. `usual_steps` is as in
-  // DualHessian.
-  void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options,
-             double usual_steps);
-
-  static double step_cost(const Design& design, Index free, double usual_steps);
+  // Improves the state until it is finished or Newton's method stops paying.
+  void solve(const Matrix& matrix, State& state, const Penalty& penalty, const Options& options);
 
  private:
   void tie(const Matrix& matrix, const Penalty& penalty, const double* x);
@@ -31,6 +32,7 @@ class DualNewton {
   Reals pull_, turn_, inverse_, z_, scratch_, trial_;  // per column; turn_ is Aᵀ·direction
   Reals correlation_;                                  // Aᵀq
   double multiplier_ = 0;
+  int tries_ = 0;
   DualHessian hessian_;
 };
 

@@ -10,9 +10,6 @@ namespace {
 // and saved an eighth of the sweeps on text data.
 constexpr double kRelaxation = 0.8;
 
-// A part of a pass takes several times as long as starting a thread.
-constexpr Index kEntriesPerPart = 1 << 17;
-
 }  // namespace
 
 Index Lookahead::run(Subproblem& sub, const PaddedColumns& columns, const Penalty& penalty,
@@ -52,35 +49,24 @@ Index Lookahead::run(Subproblem& sub, const PaddedColumns& columns, const Penalt
   return most_sweeps;
 }
 
-void Lookahead::answer(int point, double* x) const {
-  for (Index i = 0; i < length(index_); ++i) x[index_[i]] = x_[i][point];
-}
-
-// Trains make single passes cheaper still.
-bool Lookahead::can_pass(const SparseDesign& design) {
-  return design.suits_skimming() && design.trains().is_empty();
-}
-
-void Lookahead::pass(const SparseDesign& design, const Reals& residual) {
-  const double* u = design.direction();
-  Lanes along = Lanes::Zero();
-  for (Index i = 0; i < design.m; ++i) {
-    image_[i] = residual[i] - (u ? Lanes(image_[i] - u[i] * image_.back()) : image_[i]);
-    if (u) along += u[i] * image_[i];
-  }
+// Trains make single passes cheaper than one in lanes.
+void Lookahead::prepare(const SparseDesign& design, const State& state) {
+  point_.assign(state.x, state.x + design.n);
+  has_passed_ = design.suits_skimming() && design.trains().is_empty();
+  if (!has_passed_) return;
+  design.add_direction<Lanes>(-image_.back(), image_.data());
+  for (Index i = 0; i < design.m; ++i) image_[i] = state.residual[i] - image_[i];
   correlation_.resize(design.n);
-  const Index parts = 1 + design.entry_count() / kEntriesPerPart;
-  parallel_for(parts, design.threads, [&](Index part, int) {
-    for (Index j = design.n * part / parts; j < design.n * (part + 1) / parts; ++j) {
-      const SparseColumn a = design.column(j);
-      correlation_[j] = a.dot(image_.data()) - a.along * along;
-    }
-  });
+  design.correlate(image_.data(), correlation_.data());
 }
 
-void Lookahead::hand_over(int point, State& state) const {
+void Lookahead::hand_over(int point, State& state, const Penalty& penalty) {
+  for (Index i = 0; i < length(index_); ++i) point_[index_[i]] = x_[i][point];
+  if (!has_passed_) return state.move_to(point_.data(), penalty);
+  std::copy(point_.begin(), point_.end(), state.x);
   for (Index i = 0; i < length(state.residual); ++i) state.residual[i] = image_[i][point];
   for (Index j = 0; j < length(correlation_); ++j) state.correlation[j] = correlation_[j][point];
+  state.settle(penalty);
 }
 
 inline Term Lookahead::term(Index slot, int lane) const {

@@ -10,8 +10,8 @@ namespace boxenet {
 
 class Lookahead {
  public:
-  static constexpr int kPoints = 8;
-  using Lanes = Eigen::Array<double, kPoints, 1>;
+  using Lanes = SparseDesign::Lanes;
+  static constexpr int kPoints = Lanes::SizeAtCompileTime;
 
   struct Points {
     Lanes l1, l2;
@@ -23,15 +23,11 @@ class Lookahead {
   Index run(Subproblem& sub, const PaddedColumns& columns, const Penalty& penalty,
             const Points& points, const double* direction, double bound, Index most_sweeps);
 
-  // Writes one point's answer into the set's entries of x.
-  void answer(int point, double* x) const;
-  // Whether one pass in lanes serves all points better than a pass for each.
-  static bool can_pass(const SparseDesign& design);
-  // Finds each point's residual and correlations, given the residual where run() started. The
-  // residuals take the place of the images, so each run allows one call.
-  void pass(const SparseDesign& design, const Reals& residual);
-  // Gives the state those of one point.
-  void hand_over(int point, State& state) const;
+  // Call it once after each run, with the state that the run started from. Where that pays, it
+  // finds all points' residuals and correlations in one pass.
+  void prepare(const SparseDesign& design, const State& state);
+  // Moves the state to one point's answer.
+  void hand_over(int point, State& state, const Penalty& penalty);
 
  private:
   using Table = std::vector<Lanes, LineAllocator<Lanes>>;
@@ -50,6 +46,8 @@ class Lookahead {
   Points points_;
   Indices index_;
   Reals origin_, l1_weights_, l2_weights_;
+  Reals point_;              // all of x
+  bool has_passed_ = false;  // so that image_ holds residuals
   std::vector<char> moving_;
   Table x_, image_, correlation_;
   std::array<Table, kSweepsPerExtrapolation> history_;  // x before each sweep

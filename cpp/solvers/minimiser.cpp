@@ -1,7 +1,6 @@
 #include "solvers/minimiser.hpp"
 
 #include "core/threads.hpp"
-#include "solvers/dual_newton.hpp"
 
 namespace boxenet {
 namespace {
@@ -120,6 +119,24 @@ bool has_outgrown_rows(const Subproblem& sub, const Design& design, const Goal& 
          entries(sub.l2).sum() > kFaint * entries(sub.square).sum();
 }
 
+// A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
+// quick, so it is tried once sweeps have cost as much as it can. It can fail from a distant start,
+// and each failure doubles the wait.
+bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal, const Sweep& sweep,
+                  double spent, double ahead) {
+  const bool is_settled =
+      sweep.changes == 0 && design.is_dense() && sweep.free > kRidgeShare * design.n;
+  const double free_per_row = is_settled || !design.is_dense() ? kFreePerRowIfCheap : 2;
+  if (!goal.dual || sweep.free <= free_per_row * design.m) return false;
+  const double step = goal.dual->step_cost(sub, design, sweep.free);
+  if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual->tries())) return true;
+  // A total can hold the l1 term all but still, so that its size says nothing.
+  return goal.is_dual_untried() &&
+         spent + ahead > (is_settled ? kSettledDualSteps : kDualSteps) * step &&
+         (sub.penalty.total || is_like_ridge(sub) ||
+          has_outgrown_rows(sub, design, goal, sweep.free));
+}
+
 // On collinear columns, sweeps spread a lasso over far more coefficients than its answer has.
 // Pivoting up from none of them took a third of the time of pivoting down from there. The objective
 // rises for a while, so there must be steps enough to finish.
@@ -158,8 +175,7 @@ Progress Minimiser::minimise(WorkingSet& set, const Goal& goal) {
     const Index steps = pivot(set, goal.steps);
     // No sweeps came first, so it is here that a wide ridge problem under a total shows.
     const bool wide = set.sub.penalty.total && set.sub.count_free() > 2 * set.design().m + 50;
-    return {steps, 0,
-            goal.may_use_dual && goal.dual_tries == 0 && wide && set.design().m <= kLargestGram};
+    return {steps, 0, goal.is_dual_untried() && wide && set.design().m <= kLargestGram};
   }
   if (goal.direction) sweeper_.follow(set.sub, goal.direction);
   return sweep(set, goal);
@@ -181,9 +197,10 @@ bool Minimiser::starts_by_pivoting(WorkingSet& set, const Goal& goal) {
   if (goal.effort == Effort::kRough || !is_pivoting()) return false;
   // A path may since have freed so many that the dual, which sweeps lead to, is cheaper still.
   const Index free = sub.count_free();
-  const bool suits_dual = goal.dual_tries == 0 && has_outgrown_rows(sub, set.design(), goal, free);
+  const bool suits_dual =
+      goal.is_dual_untried() && has_outgrown_rows(sub, set.design(), goal, free);
   const double dual =
-      suits_dual ? kDualSteps * DualNewton::step_cost(set.design(), free, kInfinity) : kInfinity;
+      suits_dual ? kDualSteps * goal.dual->step_cost(sub, set.design(), free) : kInfinity;
   const bool pays =
       set.has_gram() && set.pivoter.cost(sub, free, goal.changes) < std::min(sweeps_cost_, dual);
   sweeps_cost_ *= pays ? kForgetting : 0;
@@ -199,7 +216,6 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
   band_due_ = 0;
-  has_dual_steps_ = false;
   const auto finish_by_pivoting = [&] {
     return Progress{pace.count + pivot(set, goal.steps - pace.count)};
   };
@@ -267,27 +283,6 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (goal.effort != Effort::kFull || goal.direction || ahead > set.gram_cost())
       consider_gram(set, sweep, sweeps_left);
   }
-}
-
-// A faint l2 may yet keep every copy of a repeated column free. The dual is then less sure to be
-// quick, so it is tried once sweeps have cost as much as it can. It can fail from a distant start,
-// and each failure doubles the wait.
-bool Minimiser::prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
-                             const Sweep& sweep, double spent, double ahead) {
-  const bool is_settled =
-      sweep.changes == 0 && design.is_dense() && sweep.free > kRidgeShare * design.n;
-  const double free_per_row = is_settled || !design.is_dense() ? kFreePerRowIfCheap : 2;
-  if (!goal.may_use_dual || sweep.free <= free_per_row * design.m) return false;
-  if (!design.is_dense() && !std::exchange(has_dual_steps_, true))
-    dual_steps_ = DualHessian::usual_steps(design, sub.square, sweep.free, entries(sub.l2).mean());
-  const double step =
-      DualNewton::step_cost(design, sweep.free, std::max(dual_steps_, goal.dual_steps));
-  if (spent > std::ldexp(DualNewton::kMostSteps * step, goal.dual_tries)) return true;
-  // A total can hold the l1 term all but still, so that its size says nothing.
-  return goal.dual_tries == 0 &&
-         spent + ahead > (is_settled ? kSettledDualSteps : kDualSteps) * step &&
-         (sub.penalty.total || is_like_ridge(sub) ||
-          has_outgrown_rows(sub, design, goal, sweep.free));
 }
 
 // Takes a Newton step on the band if one is due and the sweeps are dear enough. Returns its cost.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "solvers/band_newton.hpp"
+#include "solvers/dual_newton.hpp"
 #include "solvers/sweeps.hpp"
 #include "solvers/working_set.hpp"
 
@@ -21,15 +22,15 @@ struct Goal {
   Index changes;          // coefficients that are expected to become free
   Index steps;            // at most
   double estimated_size;  // as in State
-  bool may_use_dual;
-  int dual_tries;     // that have failed
-  double dual_steps;  // DualHessian::seen_steps
+  DualNewton* dual;       // or null, if it cannot be used
 
   double outgrown;  // a gain beyond which the set was chosen from too far away
 
   bool pivots_first;        // as in State
   bool is_stuck;            // the last round made no progress
   const double* direction;  // in which x is expected to move, or null
+
+  bool is_dual_untried() const { return dual && dual->tries() == 0; }
 };
 
 struct Progress {
@@ -47,7 +48,6 @@ class Minimiser {
     sweeper_.clear();
     band_ = {};
     has_used_band_ = false;
-    dual_steps_ = kInfinity;
   }
   // The set's subproblem is loaded.
   Progress minimise(WorkingSet& set, const Goal& goal);
@@ -55,14 +55,10 @@ class Minimiser {
   bool is_pivoting() const { return sweeps_cost_ > 0; }
   // Whether sweeps have found that a few shared directions make up much of each column.
   bool is_dominated() const { return sweeper_.is_dominated(); }
-  // DualHessian::usual_steps, as last foreseen.
-  double dual_steps() const { return dual_steps_; }
 
  private:
   bool starts_by_pivoting(WorkingSet& set, const Goal& goal);
   Progress sweep(WorkingSet& set, const Goal& goal);
-  bool prefers_dual(const Subproblem& sub, const Design& design, const Goal& goal,
-                    const Sweep& sweep, double spent, double ahead);
   double consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead);
   void consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left);
   void restart(WorkingSet& set);
@@ -71,10 +67,8 @@ class Minimiser {
   BandNewton band_;
   double band_due_ = 0;  // what this round will have cost when the band is next considered
   bool has_used_band_ = false;
-  double dual_steps_ = kInfinity;
-  bool has_dual_steps_ = false;  // from this round
-  double regret_ = 0;            // what a Gram matrix would have saved so far
-  double sweeps_cost_ = 0;       // what sweeps were expected to cost when pivoting took over
+  double regret_ = 0;       // what a Gram matrix would have saved so far
+  double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
 };
 
 }  // namespace boxenet

@@ -138,22 +138,10 @@ class Walk {
                             options_.tol, kMostLaneSweeps);
     if (sweeps == 0) return solve_alone(k);
     may_use_lanes_ = sweeps < kMostLaneSweeps;
-    const auto& sparse = dynamic_cast<const SparseDesign&>(design_);
-    const bool shares_pass = Lookahead::can_pass(sparse);
-    if (shares_pass) lookahead_.pass(sparse, state_.residual);
-    const Reals origin = x_;
+    lookahead_.prepare(dynamic_cast<const SparseDesign&>(design_), state_);
     for (int lane = 0; lane < count; ++lane) {
       begin(k + lane, sweeps);
-      if (shares_pass) {
-        std::copy(origin.begin(), origin.end(), x_.begin());
-        lookahead_.answer(lane, x_.data());
-        lookahead_.hand_over(lane, state_);
-        state_.settle(penalty_);
-      } else {
-        expected_ = x_;
-        lookahead_.answer(lane, expected_.data());
-        state_.move_to(expected_.data(), penalty_);
-      }
+      lookahead_.hand_over(lane, state_, penalty_);
       finish(k + lane, nullptr);
     }
     return count;

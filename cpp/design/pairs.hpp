@@ -1,0 +1,44 @@
+// Products of 16-bit entries, summed in pairs into the 32-bit lanes of one vector.
+#pragma once
+
+#include "core/kernels.hpp"
+#include "design/packing.hpp"
+
+namespace boxenet {
+
+inline constexpr Index kPairs = 2 * lanes::kWidth;
+
+// add_pairs(sums, a, b) adds a[2k]·b[2k] + a[2k + 1]·b[2k + 1] to lane k. Both lines are aligned.
+#if defined(__AVX512VNNI__)
+using PairSums = __m512i;
+// GCC copies every sum twice a step if this is written with the intrinsic.
+EIGEN_ALWAYS_INLINE PairSums add_pairs(PairSums sums, const Short* a, const Short* b) {
+  asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(_mm512_load_si512(a)), "v"(_mm512_load_si512(b)));
+  return sums;
+}
+#elif defined(__AVX2__)
+using PairSums = __m256i;
+EIGEN_ALWAYS_INLINE PairSums add_pairs(PairSums sums, const Short* a, const Short* b) {
+  const auto line = [](const Short* from) { return *reinterpret_cast<const __m256i*>(from); };
+  return _mm256_add_epi32(sums, _mm256_madd_epi16(line(a), line(b)));
+}
+#else
+using PairSums = std::array<std::int32_t, kPairs>;
+EIGEN_ALWAYS_INLINE PairSums add_pairs(PairSums sums, const Short* a, const Short* b) {
+  for (Index k = 0; k < kPairs; ++k) sums[k] += a[2 * k] * b[2 * k] + a[2 * k + 1] * b[2 * k + 1];
+  return sums;
+}
+#endif
+
+// The total of the lanes, which need not fit in 32 bits.
+EIGEN_ALWAYS_INLINE float rough_total(const PairSums sums) {
+  static_assert(sizeof(sums) == kPairs * sizeof(std::int32_t));
+  std::int32_t whole[kPairs];
+  std::memcpy(whole, &sums, sizeof(sums));
+  Eigen::Array<float, kPairs, 1> parts;
+#pragma omp simd
+  for (Index k = 0; k < kPairs; ++k) parts[k] = static_cast<float>(whole[k]);
+  return parts.sum();
+}
+
+}  // namespace boxenet
