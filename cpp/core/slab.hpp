@@ -30,6 +30,13 @@ class Slab {
     *this = std::move(larger);
   }
 
+  // For a square that may yet gain a few rows and columns, each of which would cost a whole copy.
+  void reserve_square(Index size, Index kept) {
+    if (size <= std::min(stride_, columns_)) return;
+    const Index room = size + 8 + size / 32;
+    reserve(room, room, kept, kept);
+  }
+
   // An odd number of cache lines per column spreads a row over all of the cache's sets.
   static Index stride_for(Index rows) { return ((rows + kLine - 1) / kLine | 1) * kLine; }
 

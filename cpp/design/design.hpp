@@ -99,6 +99,7 @@ class Design {
   // The upper triangle of A·diag(scales)²·Aᵀ.
   virtual void row_gram(const double* scales, Slab<double>& gram) const = 0;
 
+  bool is_tall() const { return m >= 8 * n; }
   // On fewer columns or entries, 16-bit copies save less than the extra round that their rounding
   // costs.
   bool is_worth_shorts() const { return is_dense() && n > kFewColumns && 1.0 * m * n >= 1.5e4; }

@@ -75,7 +75,7 @@ bool Cholesky::append(double* row, double diagonal, double least_pivot) {
   forward(row);
   const double pivot = diagonal - dot(row, row, size_), root = std::sqrt(pivot);
   if (!(pivot >= least_pivot)) return false;
-  factor_.reserve(size_ + 1, size_ + 1, size_, size_);
+  factor_.reserve_square(size_ + 1, size_);
   for (Index j = 0; j < size_; ++j) factor_(size_, j) = row[j];
   factor_(size_, size_) = root;
   reciprocals_.resize(++size_);

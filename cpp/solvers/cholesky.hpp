@@ -19,7 +19,7 @@ class Cholesky {
   // makes it indefinite, the factor is left empty.
   template <class Fill>
   bool reset(Index size, Fill&& fill) {
-    factor_.reserve(size, size);
+    factor_.reserve_square(size, 0);
     for (Index j = 0; j < size; ++j) fill(j, factor_.column(j));
     return factor(size);
   }

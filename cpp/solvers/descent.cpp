@@ -57,21 +57,20 @@ constexpr double kNarrowSparse = 300, kWidthPerEntry = 3.5;
 // was quicker than the whole Gram matrix, by up to 2.4 times.
 constexpr Index kMostUnwanted = 50;
 
-// Under this much collinearity all columns want to move, however few are needed. Up to this width
-// the whole Gram matrix is cheap enough to take all the same.
+// Under this much collinearity all columns want to move, however few are needed.
 constexpr double kMisleadingCollinearity = 5;
-constexpr Index kWidestCollinear = 256;
 
 // A tall matrix is dear to read again, and its whole Gram matrix is small.
-bool is_crowded(const Matrix& matrix, const State& state, Index wanted) {
-  const Design& design = *matrix.design;
-  if (state.is_estimate() || !design.is_dense() || design.m < 8 * design.n ||
-      design.n > kWidestTall)
+bool is_crowded(const WorkingSet& set, const State& state, Index violators, Index expected) {
+  const Design& design = set.design();
+  const Index wanted = set.sub.size() + violators;
+  if (set.has_gram() && 2 * set.sub.size() > design.n) return false;
+  if (state.is_estimate() || !design.is_dense() || !design.is_tall() || design.n > kWidestTall)
     return false;
   return wanted > std::max(design.n / 2, design.n - kMostUnwanted) &&
-         (design.n <= kWidestCollinear ||
-          !matrix.shows_collinearity(state.correlation, state.residual_squared,
-                                     kMisleadingCollinearity));
+         (expected >= violators ||
+          !set.matrix().shows_collinearity(state.correlation, state.residual_squared,
+                                           kMisleadingCollinearity));
 }
 
 }  // namespace
@@ -102,6 +101,7 @@ void Descent::open(const Matrix& matrix, Copies copies) {
 void Descent::renew() {
   expected_gain_ = kInfinity;
   last_gain_ = 0;
+  was_rough_ = false;
   growth_.renew();
   stagnation_ = estimates_ = {};
   best_.reset();
@@ -140,6 +140,7 @@ void Descent::improve(State& state, const Penalty& penalty, const Options& optio
     return momentum_.solve(state, penalty, options);
 
   const Effort effort = choose_set(state, penalty, forecast);
+  was_rough_ = effort == Effort::kRough;
   const Progress progress = minimise(state, penalty, options, effort, forecast);
   spare_pass(state, penalty, options, effort, progress);
 }
@@ -209,14 +210,14 @@ Index Descent::look_ahead(Lookahead& lookahead, State& state, const Penalty& pen
 void Descent::spare_pass(State& state, const Penalty& penalty, const Options& options,
                          Effort effort, const Progress& progress) {
   const bool is_early = state.n_iter < options.max_iter &&
-                        (effort == Effort::kRough ||
+                        (effort < Effort::kFair ||
                          (effort == Effort::kFair &&
                           set_.design().gather_cost(set_.sub.count_free()) > set_.pass_cost()));
   if (is_early && set_.can_estimate() && state.source != State::Source::kInferred) {
     estimate(set_, state);
     state.multiplier = set_.sub.multiplier;
   } else if (set_.can_skim(penalty) && stagnation_.rounds() == 0) {
-    skim(set_, state, penalty, trend_, progress.has_latest, effort == Effort::kRough);
+    skim(set_, state, penalty, trend_, progress.has_latest, effort < Effort::kFair);
   } else if (!try_inference(state, penalty, options, progress)) {
     renew_exactly(state, penalty);
   }
@@ -268,15 +269,21 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   const Indices& members = set_.sub.index;
   if (!state.is_estimate() && selection_.among_free > expected_gain_) set_.raise_precision();
   if (set_.is_whole()) return Effort::kFull;
+  const Growth::Counts counts{length(members), state.count_nonzero(members), selection_.violators};
+  // Members that are still far from their minimum make outsiders look eager too. Growing on that
+  // took twice the time, with a few strong factors and a short answer.
+  if (was_rough_ && !counts.is_full() && !selection_.has_outstanding()) {
+    selection_.choose(0);
+    admit(state);
+    return Effort::kClear;
+  }
+
+  const Index used = counts.used, expected = growth_.foresee(*matrix_, penalty, counts);
   if (matrix_->gram || prefers_whole_gram(design, 1) ||
-      is_crowded(*matrix_, state, length(members) + selection_.violators)) {
+      is_crowded(set_, state, selection_.violators, expected)) {
     set_.take_all();
     return Effort::kFull;
   }
-
-  const Index used = state.count_nonzero(members),
-              expected =
-                  growth_.foresee(*matrix_, penalty, {length(members), used, selection_.violators});
   if (expected > 0 && used + expected > kNearlyAll * design.n) {
     set_.drop_gram();
     selection_.choose_all();

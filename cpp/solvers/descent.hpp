@@ -63,7 +63,7 @@ class Descent {
   Projection projection_;
   DualNewton dual_;
   Momentum momentum_;
-  bool wants_dual_ = false, looking_ahead_ = false;
+  bool wants_dual_ = false, looking_ahead_ = false, was_rough_ = false;
   Stagnation stagnation_, estimates_;
   std::optional<Best> best_;
   // A gain left within the set above this shows that its 16-bit copy is too coarse.

@@ -19,6 +19,11 @@ constexpr double kIterationShare = 0.2;
 // They give up once all solves together have taken this many times the usual steps of one.
 constexpr double kPatience = 40;
 
+// Dense columns allow no forecast, but on rows of an orthogonal transform two steps do a factor's
+// work. So steps are tried where a factor costs the first number of them, and go on while their
+// pace would cut |g|² by the second in that time.
+constexpr double kLeastDenseSteps = 6, kLeastDenseFall = 1e-12;
+
 double factor_cost(const Design& design, Index free) {
   if (design.m > kLargestGram) return kInfinity;
   const double per_column = design.pass_cost() / design.n;
@@ -27,7 +32,7 @@ double factor_cost(const Design& design, Index free) {
 }
 
 double product_cost(const Design& design, Index free) {
-  return 2 * design.gather_cost(free) + 3.0 * design.m;
+  return 2 * std::min(design.pass_cost(), design.gather_cost(free)) + 3.0 * design.m;
 }
 
 // Random columns of one length have Marchenko and Pastur's extreme eigenvalues. Unequal ones add a
@@ -64,11 +69,13 @@ void DualHessian::open(const Design& design, bool has_total, int failures, Index
   has_factor_ = false;
   weights_.assign(design.n, 0);
   solves_ = steps_ = 0;
-  budget_ = 0;
-  if (design.is_dense()) return;
-  const double usual = usual_steps(failures);
   steps_per_factor_ = factor_cost(design, design.n) / product_cost(design, design.n);
-  if (usual < steps_per_factor_) budget_ = kPatience * usual;
+  if (design.is_dense()) {
+    budget_ = failures == 0 && steps_per_factor_ > kLeastDenseSteps ? steps_per_factor_ : 0;
+  } else {
+    const double usual = usual_steps(failures);
+    budget_ = usual < steps_per_factor_ ? kPatience * usual : 0;
+  }
   if (design.m <= kLargestGram) budget_ = std::min(budget_, kIterationShare * most_steps);
 }
 
@@ -80,7 +87,7 @@ Index DualHessian::weigh(Reals& weights) {
 }
 
 bool DualHessian::solve(Reals& v, const Aim& aim, Index& steps) {
-  if (budget_ > 0) return iterate(v, aim, steps);
+  if (budget_ > 0 && iterate(v, aim, steps)) return true;
   if (design_->m > kLargestGram) return false;
   has_factor_ = has_factor_ || factor();
   if (has_factor_) factor_.solve(v.data());
@@ -108,24 +115,29 @@ bool DualHessian::factor() {
 bool DualHessian::iterate(Reals& v, const Aim& aim, Index& steps) {
   const Index m = design_->m;
   free_ = support(weights_.data(), design_->n);
-  Reals rest = v, p(m), image(m);
+  Reals rest = v, d(m), p(m), image(m);
   const auto line = [&](Reals& values) { return Eigen::ArrayXd::Map(values.data(), m); };
-  line(v) = 0;
   const double enough = aim.share * line(rest).square().sum();
   double last = kInfinity;
   for (Index k = 0; k < aim.steps && budget_ > 0; ++k, ++steps, check_interrupt()) {
     const double square = line(rest).square().sum();
     if (!(square > enough)) break;
+    if (design_->is_dense() && std::pow(square / last, steps_per_factor_) > kLeastDenseFall) {
+      budget_ = 0;
+      return false;
+    }
     ++steps_;
     budget_ = k < steps_per_factor_ ? budget_ - 1 : 0;
     line(p) = line(rest) + square / std::exchange(last, square) * line(p);
     multiply(p, image);
     const double t = square / dot(p.data(), image.data(), m);
-    add_line(p.data(), t, m, v.data());
+    add_line(p.data(), t, m, d.data());
     add_line(image.data(), -t, m, rest.data());
   }
   seen_steps_ = 1.0 * steps_ / ++solves_;
-  return std::isfinite(line(v).sum());
+  if (!std::isfinite(line(d).sum())) return false;
+  v.swap(d);
+  return true;
 }
 
 void DualHessian::multiply(Reals& p, Reals& image) {

@@ -1,6 +1,5 @@
 // Solves (I + A·W·Aᵀ)·d = g for a diagonal W ≥ 0. Under a total the multiplier moves too, and W is
-// less w·wᵀ/Σw. On a sparse design it takes conjugate gradients, until a factor would have been
-// cheaper.
+// less w·wᵀ/Σw. It takes conjugate gradients, until a factor would have been cheaper.
 #pragma once
 
 #include "solvers/cholesky.hpp"
@@ -31,6 +30,7 @@ class DualHessian {
  private:
   double usual_steps(int failures) const;
   bool factor();
+  // Leaves v as it is if it gives up.
   bool iterate(Reals& v, const Aim& aim, Index& steps);
   void multiply(Reals& p, Reals& image);
 

@@ -42,7 +42,7 @@ class Gram final : public Curvature {
   void extend(const Columns& columns, Index size, Precision precision) {
     const Index first = size_;
     if (size == first) return;
-    entries_.reserve(size, size, first, first);
+    entries_.reserve_square(size, first);
     complete(columns.products(first, entries_), size, precision);
   }
 

@@ -10,6 +10,9 @@ class Growth {
   struct Counts {
     Index members, used;  // of the set, and those of them that are not 0
     Index violators;      // outsiders that want to move
+
+    // Whether nearly all members are in use.
+    bool is_full() const { return used >= 0.97 * members; }
   };
 
   // For a new problem or penalty.

@@ -6,7 +6,7 @@ namespace boxenet {
 namespace {
 
 // Sweeps stop when one gains only this share of what the round has gained, for each effort.
-constexpr double kShares[] = {1.5e-2, 5e-4, 0};
+constexpr double kShares[] = {1.5e-2, 5e-4, 5e-4, 0};
 // Below this share the image's rounding drowns a sweep's step, and extrapolation would magnify
 // it. The next round starts from a fresh image.
 constexpr double kLeastShare = 1e-13;
@@ -276,7 +276,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
         if (sub.penalty.total) restart(set), sweeper_.balance(sub);
       }
       // A set that may yet grow severalfold should not have to keep its Gram matrix.
-      if (goal.effort != Effort::kRough) sweeps_cost_ = ahead + pace.spent;
+      if (goal.effort >= Effort::kFair) sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
     }
     // However much it would have saved, a Gram matrix is in vain just before the end.

@@ -10,8 +10,9 @@
 
 namespace boxenet {
 
-// How far a round should go, given how complete its set is.
-enum class Effort { kRough, kFair, kFull };
+// How far a round should go, given how complete its set is. kClear is a fair round on a set that
+// may yet grow severalfold.
+enum class Effort { kRough, kClear, kFair, kFull };
 
 struct Goal {
   Effort effort;

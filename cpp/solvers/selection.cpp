@@ -50,12 +50,13 @@ void Selection::rank(const Matrix& matrix, const State& state, const double* cor
   });
 
   member_.assign(n, 0);
-  among_free = 0;
+  among_free = most_eager_member_ = 0;
   Index moving = 0;
   for (Index j : members) {
     member_[j] = 1;
     const double eager = std::max(eagerness_[j], 0.0);
     moving += eager > 0;
+    most_eager_member_ = std::max(most_eager_member_, eager);
     among_free += penalty[j].is_free(state.x[j]) * eager * eager;
   }
   double sum = 0;
@@ -100,6 +101,13 @@ void Selection::list_candidates(const State& state, const double* correlation,
       }
     }
     candidates_[0].insert(candidates_[0].end(), near, near + kept);
+  });
+}
+
+bool Selection::has_outstanding() const {
+  const auto stands_out = [&](Index j) { return eagerness_[j] > most_eager_member_; };
+  return std::any_of(candidates_.begin(), candidates_.end(), [&](const Indices& side) {
+    return std::any_of(side.begin(), side.end(), stands_out);
   });
 }
 

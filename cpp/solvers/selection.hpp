@@ -17,6 +17,9 @@ class Selection {
   // Whether coefficient j is well short of wanting to move.
   bool is_idle(Index j) const { return eagerness_[j] < -1.5 * margin_; }
 
+  // Whether an outsider is more eager than every member.
+  bool has_outstanding() const;
+
   // What moving each coefficient alone would gain, summed.
   double gain() const { return gain_; }
 
@@ -36,7 +39,7 @@ class Selection {
   // list, and half of the places, to themselves.
   std::array<Indices, 2> candidates_;
   Indices free_;
-  double gain_ = 0, margin_ = 0;
+  double gain_ = 0, margin_ = 0, most_eager_member_ = 0;
   Index most_useful_ = 0;  // of the candidates
 };
 
