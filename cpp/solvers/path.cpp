@@ -12,6 +12,10 @@ constexpr Index kLongPath = 8;
 // Lanes pay once a point takes this many sweeps by itself. On dense paths they lost to pivoting.
 constexpr Index kSweepsForLanes = 3, kMostLaneSweeps = 150;
 
+// A point that takes this many times the lanes' sweeps shows that their set was far too small. The
+// later lanes are then worse starts than that point, and took up to ten times the Newton steps.
+constexpr Index kMostLaneExcess = 4;
+
 // Of a point, as shares of a solve from nothing: with no column in use, if its passes are partial
 // or whole, and with all columns of a dense matrix in use.
 constexpr double kPartialEffort = 0.004, kWholeEffort = 0.15, kDenseEffort = 0.3;
@@ -143,6 +147,7 @@ class Walk {
       begin(k + lane, sweeps);
       lookahead_.hand_over(lane, state_, penalty_);
       finish(k + lane, nullptr);
+      if (state_.n_iter > kMostLaneExcess * (sweeps + 1)) return lane + 1;
     }
     return count;
   }

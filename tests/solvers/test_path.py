@@ -7,7 +7,7 @@ from sklearn.linear_model import lars_path
 
 import boxenet as be
 from boxenet.solvers import Centred, largest_l1
-from solvers.reference import Problem, random_problem, regression
+from solvers.reference import Problem, duality_gap, random_problem, regression
 
 
 def without(keywords, *names):
@@ -143,3 +143,15 @@ def test_long_sparse_paths_meet_the_optimality_conditions(ridge, centred):
 def test_the_start_of_a_path_that_sums_to_zero():
     assert largest_l1(np.eye(3), [5, 4, 1], total=0) == 4
     assert be.solve(np.eye(3), [5, 4, 1], total=0, l1=3.5).x == pytest.approx([0.25, 0, -0.25])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_coarse_sparse_path_starts_each_point_from_near_by(seed):
+    """Lanes that are swept far ahead, on too few columns, are poor starts for pivoting."""
+    rng = np.random.default_rng(seed)
+    A = sp.csc_array(rng.standard_normal((100, 1500)) * (rng.random((100, 1500)) < 0.05))
+    y = A @ rng.standard_normal(1500)
+    terms = dict(l2=0.005, lower=-0.5, upper=0.5)
+    path = be.path(A, y, points=8, ratio=3e-5, max_iter=900, **terms)
+    for k, l1 in enumerate(path.l1):
+        assert duality_gap(A, y, path.x[k], l1=l1, **terms)[0] <= 1e-8

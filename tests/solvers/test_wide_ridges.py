@@ -86,3 +86,20 @@ def test_a_strong_ridge_is_certified_truly_from_the_short_copy(shape, fraction, 
     A, y, top = regression(*shape, 40)
     terms = dict(l1=fraction * top, l2=50 * fraction * top, lower=-np.inf, upper=np.inf)
     check_gap(A, y, be.solve(np.asarray(A, order=order), y, **terms), **terms)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("total", [None, 3.0])
+@pytest.mark.parametrize("blur", [0, 0.05, 1])
+def test_rows_of_a_transform_match_their_closed_form(blur, total, order):
+    """Gradient steps suit orthogonal rows, and must give way to a factor as they are mixed."""
+    rng = np.random.default_rng(0)
+    A = np.cos(np.pi * np.outer(rng.choice(1500, 400, replace=False), np.arange(0.5, 1500)) / 1500)
+    A = np.array(A + blur * rng.standard_normal((400, 400)) @ A / 20, order=order)
+    y = rng.standard_normal(400)
+    mean = np.full(1500, (total or 0) / 1500)
+    B = A - A.mean(axis=1, keepdims=True) if total else A
+    exact = mean + B.T @ np.linalg.solve(B @ B.T + 0.5 * np.eye(400), y - A @ mean)
+    solution = be.solve(A, y, l2=0.5, total=total, tol=1e-12, max_iter=300)
+    assert solution.converged
+    np.testing.assert_allclose(solution.x, exact, atol=1e-6)
