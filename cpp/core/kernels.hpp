@@ -13,6 +13,7 @@ namespace boxenet {
 namespace lanes {
 
 inline constexpr Index kWidth = std::max<Index>(2, EIGEN_MAX_ALIGN_BYTES / sizeof(double));
+inline constexpr bool kFillsLine = kWidth == 8;  // whether one vector is a cache line
 using Pack = Eigen::Array<double, kWidth, 1>;
 
 struct Whole {
@@ -109,6 +110,19 @@ EIGEN_ALWAYS_INLINE void unrolled(Body&& body) {
   unrolled(body, std::make_index_sequence<N>{});
 }
 
+// As each(), and with kFetch it asks for what lies `ahead` entries beyond each line, once in eight
+// entries. Asking with every narrower vector made a pass a third longer.
+template <bool kFetch, class Lines, class Body>
+EIGEN_ALWAYS_INLINE void each_fetching(const Lines& lines, Index ahead, Index size, Body&& body) {
+  Index first = 0;
+  for (; kFetch && first < size; first += 8) {
+    for (const auto* line : lines) prefetch(line + first, ahead);
+    if (first + 8 > size) break;
+    for (Index k = 0; k < 8; k += kWidth) body(first + k, Whole{});
+  }
+  each(first, size, body);
+}
+
 }  // namespace lanes
 
 // Doubles as an Eigen array, without a copy.
@@ -144,15 +158,14 @@ inline double weighted_square(const double* weights, const double* v, Index size
 // `ahead` entries further on are fetched meanwhile.
 template <bool kSquares = false, bool kFetch = false, class T, std::size_t N>
 void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
-          double* squares = nullptr, [[maybe_unused]] Index ahead = 0) {
+          double* squares = nullptr, Index ahead = 0) {
   using namespace lanes;
   Pack sum[N], square[N];
   for (std::size_t k = 0; k < N; ++k) sum[k] = square[k] = Pack::Zero();
-  each(0, size, [&](Index at, auto io) {
+  each_fetching<kFetch>(lines, ahead, size, [&](Index at, auto io) {
     const Pack factor = io.load(v + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
-      if constexpr (kFetch) prefetch(lines[k] + at, ahead);
       sum[k] += entry * factor;
       if constexpr (kSquares) square[k] += entry * entry;
     }
@@ -166,14 +179,13 @@ void dots(const Lines<T, N> lines, const double* v, Index size, double* out,
 // v += Σ amounts[k]·lines[k], and if asked squares += Σ lines[k]². kFetch is as above.
 template <bool kSquares = false, bool kFetch = false, class T, std::size_t N>
 inline void add_lines(const Lines<T, N> lines, const std::array<double, N> amounts, Index size,
-                      double* v, double* squares = nullptr, [[maybe_unused]] Index ahead = 0) {
+                      double* v, double* squares = nullptr, Index ahead = 0) {
   using namespace lanes;
-  each(0, size, [&](Index at, auto io) {
+  each_fetching<kFetch>(lines, ahead, size, [&](Index at, auto io) {
     Pack sum = io.load(v + at), square;
     if constexpr (kSquares) square = io.load(squares + at);
     for (std::size_t k = 0; k < N; ++k) {
       const Pack entry = io.load(lines[k] + at);
-      if constexpr (kFetch) prefetch(lines[k] + at, ahead);
       sum += amounts[k] * entry;
       if constexpr (kSquares) square += entry * entry;
     }

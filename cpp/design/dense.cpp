@@ -26,6 +26,10 @@ constexpr Index kCachedEntries = 1 << 16, kLeastBand = 64;
 // How many entries ahead a stream is fetched.
 constexpr Index kAhead = 128;
 
+// Sixteen rows at once can fall in one set of the cache, which must then keep each line for all of
+// its vectors. With two vectors to a line, a pass over 2048 columns took three times as long.
+constexpr bool kFusesRows = lanes::kFillsLine;
+
 struct Parts {
   Parts(Index lines, Index line_length)
       : lines(lines),
@@ -44,11 +48,10 @@ template <class T, std::size_t N>
   using namespace lanes;
   Pack products[N];
   for (Pack& product : products) product = Pack::Zero();
-  each(0, size, [&](Index at, auto io) {
+  each_fetching<true>(rows, stride + kAhead, size, [&](Index at, auto io) {
     const Pack factor = io.load(step + at);
     Pack sum = io.load(sums + at);
     for (std::size_t k = 0; k < N; ++k) {
-      prefetch(rows[k] + stride + at, kAhead);
       products[k] += io.load(rows[k] + stride + at) * factor;
       sum += amounts[k] * io.load(rows[k] + at);
     }
@@ -137,7 +140,7 @@ void DenseDesign<T>::pass_by_rows(const Move& move, double* all_squares) const {
       }
       if (!sums) return;
       const auto amounts = group_of<count()>(0, [&](Index i) { return residual[at[i]]; });
-      is_known = !scattered && top + 16 <= last;
+      is_known = kFusesRows && !scattered && top + 16 <= last;
       if (is_known) return add_and_dot_next(rows, amounts, a_.stride, n, sums, move.step, change);
       add_lines<kSquares, true>(rows, amounts, n, sums, squares,
                                 moved.empty() ? kAhead : a_.stride);

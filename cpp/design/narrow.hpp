@@ -31,7 +31,7 @@ class NarrowGram {
 
  private:
   // A band of rows stays in the first-level cache, and a tile's sums in registers.
-  static constexpr Index kBand = 96, kWide = 8, kPacks = lanes::kWidth == 8 ? 2 : 1;
+  static constexpr Index kBand = 96, kWide = 8, kPacks = lanes::kFillsLine ? 2 : 1;
 
   template <Index kCount>
   void add_strip(Index top, Index j) {

@@ -22,7 +22,7 @@ void store_rounded(const double (&entries)[N], double mean, double scale, S* to)
                             _mm256_cvtepi32_epi16(_mm512_cvtpd_epi32(scaled)));
   }
 #endif
-  for (std::size_t i = 0; i < N; ++i) to[i] = rounded<S>((entries[i] - mean) * scale);
+  round_entries(entries, N, mean, scale, to);
 }
 
 // Eight rows at a time, so that each visit to a column converts and stores one vector.
@@ -60,10 +60,7 @@ void gather(View<const T> a, const Index* columns, const double* scales, Index c
     parallel_for((count + kGroup - 1) / kGroup, threads, [&](Index group, int) {
       for (Index k = group * kGroup; k < std::min(count, (group + 1) * kGroup); ++k) {
         const Index j = columns ? columns[k] : k;
-        const T* from = &a(0, j);
-        const double mean = a.mean(j), scale = scales ? scales[k] : 1;
-        std::transform(from, from + a.rows, out[k],
-                       [=](T entry) { return rounded<S>((entry - mean) * scale); });
+        round_entries(&a(0, j), a.rows, a.mean(j), scales ? scales[k] : 1, out[k]);
       }
     });
   }

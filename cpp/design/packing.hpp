@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/kernels.hpp"
 #include "core/slab.hpp"
 #include "design/view.hpp"
 
@@ -32,8 +33,9 @@ double packing_scale(double norm) {
 inline double rounding_norm(Index rows) { return 0.501 * std::sqrt(rows); }
 
 // Adding 1.5·2⁵² leaves the nearest integer in the low bits.
+inline constexpr double kRounder = 6755399441055744.0;
 inline std::uint64_t rounded_bits(double value) {
-  const double shifted = value + 6755399441055744.0;
+  const double shifted = value + kRounder;
   std::uint64_t bits;
   std::memcpy(&bits, &shifted, sizeof(bits));
   return bits;
@@ -43,6 +45,29 @@ template <class S>
 S rounded(double value) {
   if constexpr (std::is_same_v<S, double>) return value;
   return static_cast<S>(rounded_bits(value));
+}
+
+// to[i] = (from[i] - mean)·scale, rounded. What does not fit in 16 bits is left arbitrary.
+template <class T, class S>
+EIGEN_ALWAYS_INLINE void round_entries(const T* from, Index count, double mean, double scale,
+                                       S* to) {
+  Index i = 0;
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // GCC takes 14 shuffles and masks for these four.
+  for (; std::is_same_v<S, Short> && i + 16 <= count; i += 16) {
+    const auto four = [&](Index k) {
+      const lanes::Pack shifted = (lanes::Whole{}.load(from + i + k) - mean) * scale + kRounder;
+      return _mm256_castpd_ps(_mm256_loadu_pd(shifted.data()));
+    };
+    const auto eight = [&](Index k) {
+      return _mm256_castps_si256(_mm256_shuffle_ps(four(k), four(k + 4), 0x88));
+    };
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i),
+                        _mm256_permutevar8x32_epi32(_mm256_packs_epi32(eight(0), eight(8)),
+                                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+#endif
+  for (; i < count; ++i) to[i] = rounded<S>((from[i] - mean) * scale);
 }
 
 // Packed columns are read in whole cache lines.

@@ -20,7 +20,9 @@ EIGEN_ALWAYS_INLINE PairSums add_pairs(PairSums sums, const Short* a, const Shor
 using PairSums = __m256i;
 EIGEN_ALWAYS_INLINE PairSums add_pairs(PairSums sums, const Short* a, const Short* b) {
   const auto line = [](const Short* from) { return *reinterpret_cast<const __m256i*>(from); };
-  return _mm256_add_epi32(sums, _mm256_madd_epi16(line(a), line(b)));
+  sums = _mm256_add_epi32(sums, _mm256_madd_epi16(line(a), line(b)));
+  asm("" : "+x"(sums));  // or GCC regroups the sums of two steps, and runs out of registers
+  return sums;
 }
 #else
 using PairSums = std::array<std::int32_t, kPairs>;

@@ -239,7 +239,7 @@ class Shader {
                   });
     });
     alignas(64) Short line[kLine] = {};
-    for (Index i = 0; i < height; ++i) line[i] = rounded<Short>((column[i] - mean) * scale);
+    round_entries(column, height, mean, scale, line);
     write(out_.data + j * out_.stride + top, line, 16);
   }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr double kProductsForThreads = 2e7;
 
 // A tile's sums stay in registers, and its wide side in the first-level cache.
-constexpr Index kTall = 4, kWide = lanes::kWidth == 8 ? 6 : 3;
+constexpr Index kTall = 4, kWide = lanes::kFillsLine ? 6 : 3;
 #ifdef __AVX512VNNI__
 constexpr Index kShortDepth = 2 * kShortSpan;
 #else
@@ -49,18 +49,30 @@ EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
                                              half(_mm512_extracti64x4_epi64(all, 1))));
   return out;
 }
+#elif defined(__AVX2__)
+EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
+  const __m256i all =
+      _mm256_hadd_epi32(_mm256_hadd_epi32(sum[0], sum[1]), _mm256_hadd_epi32(sum[2], sum[3]));
+  Sums out;
+  _mm256_storeu_pd(out.data(), _mm256_cvtepi32_pd(_mm_add_epi32(_mm256_castsi256_si128(all),
+                                                                _mm256_extracti128_si256(all, 1))));
+  return out;
+}
 #endif
 
 template <std::size_t W, class F>
 void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F fetch, Sums* out) {
-#ifdef __AVX512VNNI__
+#ifdef __AVX2__
   PairSums sum[W][kTall] = {};
   for (Index d = 0, line = 0; d < depth; d += 32) {
     fetch(line++);
+#pragma GCC unroll 2
+    for (Index at = d; at < d + 32; at += 2 * kPairs) {
 #pragma GCC unroll 24
-    for (std::size_t k = 0; k < W * kTall; ++k) {
-      sum[k / kTall][k % kTall] =
-          add_pairs(sum[k / kTall][k % kTall], a[k % kTall] + d, b[k / kTall] + d);
+      for (std::size_t k = 0; k < W * kTall; ++k) {
+        sum[k / kTall][k % kTall] =
+            add_pairs(sum[k / kTall][k % kTall], a[k % kTall] + at, b[k / kTall] + at);
+      }
     }
   }
 #pragma GCC unroll 6
@@ -77,8 +89,9 @@ void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F f
 #endif
 }
 
-void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth, Fetch fetch,
-          Sums* out) {
+// Inlined, it finds too few registers for its pointers, and with AVX2 took a fifth longer.
+EIGEN_DONT_INLINE void tile(const Lines<double, kTall> a, const Lines<double, kWide> b, Index depth,
+                            Fetch fetch, Sums* out) {
   using namespace lanes;
   Pack sum[kWide][kTall];
   unrolled<kWide * kTall>([&](auto k) { sum[k / kTall][k % kTall] = Pack::Zero(); });
