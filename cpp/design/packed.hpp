@@ -32,7 +32,10 @@ class Packed : public Columns {
   double column_cost() const override {
     return sizeof(S) == 2 ? 42 + 0.11 * rows_ : 25 + 0.43 * rows_;
   }
-  double product_cost() const override { return 4 + rows_ * 0.004 * sizeof(S); }
+  // Narrower vectors slow products more than sweeps, which also wait for memory.
+  double product_cost() const override {
+    return 4 + rows_ * (lanes::kFillsLine ? 0.004 : 0.006) * sizeof(S);
+  }
 
   void remove(Index slot) override {
     columns_[slot] = columns_.back();

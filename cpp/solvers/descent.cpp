@@ -45,9 +45,12 @@ constexpr double kMostOutgrowth = 30, kLeastOutgrowth = 1e-10;
 // Finding a set costs about this many passes. On a sparse matrix an easy one costs far less.
 constexpr double kPassesPerDenseSet = 12, kPassesPerSparseSet = 4;
 
-// A Gram matrix of all columns is formed for one tall problem up to the first width. Up to the
-// second, sweeps on it are cheap however few the rows.
-constexpr Index kWidestTall = 1024, kAlwaysNarrow = 640;
+// A Gram matrix of all columns is formed for one tall problem up to this width. With AVX2, sweeps
+// on the columns were level with it at 200, and over twice as quick at 600.
+constexpr Index kWidestTall = lanes::kFillsLine ? 1024 : 200;
+
+// Up to this width, sweeps on a Gram matrix are cheap however few the rows.
+constexpr Index kAlwaysNarrow = 640;
 
 // Sweeps on the Gram matrix of sparse columns cost about as much as they save at the first width,
 // plus the second for each entry of a column.
