@@ -267,6 +267,10 @@ bool Descent::watch_progress(const State& state) {
   return idle < Stagnation::kHopeless;
 }
 
+bool Descent::has_few_violators() const {
+  return kMembersPerViolator * selection_.violators <= set_.sub.size();
+}
+
 Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast* forecast) {
   const Design& design = *matrix_->design;
   const Indices& members = set_.sub.index;
@@ -275,7 +279,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
   const Growth::Counts counts{length(members), state.count_nonzero(members), selection_.violators};
   // Members that are still far from their minimum make outsiders look eager too. Growing on that
   // took twice the time, with a few strong factors and a short answer.
-  if (was_rough_ && !counts.is_full() && !selection_.has_outstanding()) {
+  if (was_rough_ && !has_few_violators() && !counts.is_full() && !selection_.has_outstanding()) {
     selection_.choose(0);
     admit(state);
     return Effort::kClear;
@@ -307,8 +311,7 @@ Effort Descent::choose_set(State& state, const Penalty& penalty, const Forecast*
     set_.drop_gram();
   admit(state);
   if (selection_.violators > most) return Effort::kRough;
-  return forecast || kMembersPerViolator * selection_.violators <= length(members) ? Effort::kFull
-                                                                                   : Effort::kFair;
+  return forecast || has_few_violators() ? Effort::kFull : Effort::kFair;
 }
 
 }  // namespace boxenet

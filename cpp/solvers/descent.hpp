@@ -43,6 +43,7 @@ class Descent {
   void renew();
   bool watch_progress(const State& state);
   bool is_near_noise(const State& state) const;
+  bool has_few_violators() const;
   Effort choose_set(State& state, const Penalty& penalty, const Forecast* forecast);
   Progress minimise(State& state, const Penalty& penalty, const Options& options, Effort effort,
                     const Forecast* forecast);
