@@ -21,6 +21,10 @@ constexpr double kDriftRate = 0.9, kDriftNoises = 30;
 // rough. With a few strong factors and a short answer, that halved the time.
 constexpr double kRoomyDense = 0.7, kRoomySparse = 0.5;
 
+// Such a dense set sheds its idle members before it gets a Gram matrix, if that saves this many
+// passes. A deconvolution took up to three times as long without.
+constexpr double kPassesForShedding = 6;
+
 // Even a rough round goes on until it has cost this share of a pass, which may then be the last.
 constexpr double kRoughPassShare = 0.1;
 
@@ -102,6 +106,21 @@ double rounding_gain(const Subproblem& sub) {
   const double noise = correlation_noise(sub.residual_squared, sub.target_squared);
   return 1e-2 * noise * noise +
          kEpsilon * kEpsilon * weighted_square(sub.square.data(), sub.x.data(), sub.size());
+}
+
+double share_in_use(const Subproblem& sub) {
+  return 1.0 * (entries(sub.x) != 0).count() / sub.size();
+}
+
+bool is_roomy(const WorkingSet& set) {
+  return share_in_use(set.sub) < (set.design().is_dense() ? kRoomyDense : kRoomySparse);
+}
+
+// Whether a round should end in place of forming a Gram matrix, so that the next has a smaller set.
+bool pays_to_shed(const WorkingSet& set) {
+  return set.design().is_dense() && is_roomy(set) &&
+         set.gram_cost() * (1 - std::pow(share_in_use(set.sub), 2)) >
+             kPassesForShedding * set.pass_cost();
 }
 
 // Whether the l2 term weighs enough to keep more coefficients free than there are rows.
@@ -216,6 +235,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
   double looseness = goal.looseness, allowed = goal.allowed;
   Pace pace;
   band_due_ = 0;
+  // The set may not shrink after all, so the round after such an end goes on.
+  const bool may_shed = !std::exchange(has_shed_, false) && !goal.direction;
   const auto finish_by_pivoting = [&] {
     return Progress{pace.count + pivot(set, goal.steps - pace.count)};
   };
@@ -225,9 +246,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     pace.record(sweep);
     if (sweep.cost > 1e4 || pace.count % 64 == 0) check_interrupt();
 
-    if (rough && pace.count > 1 &&
-        (entries(sub.x) != 0).count() <
-            (design.is_dense() ? kRoomyDense : kRoomySparse) * sub.size()) {
+    if (rough && pace.count > 1 && is_roomy(set)) {
       rough = false;
       share = kShares[static_cast<int>(Effort::kFair)];
     }
@@ -269,8 +288,16 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     if (pace.count >= kSweepsBeforeBand) pace.spent += consider_band(set, sweep, pace.spent, ahead);
     // Waiting would forgo the quick start that an overfull set allows.
     const double rate = sweep.free > kMostFreePerRow * design.m ? pace.rate : pace.steady_rate();
-    if (std::max(pace.sweeps_until(aim, rate) * sweep.cost, pace.spent) >
-        set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes)) {
+    const bool pivots =
+        std::max(pace.sweeps_until(aim, rate) * sweep.cost, pace.spent) >
+        set.gram_cost() + kPivotCaution * set.pivoter.cost(sub, sweep.free, 3 * sweep.changes);
+    // However much it would have saved, a Gram matrix is in vain just before the end.
+    const bool is_late =
+        goal.effort == Effort::kFull && !goal.direction && ahead <= set.gram_cost();
+    if (!pivots && (is_late || !earns_gram(set, sweep, sweeps_left))) continue;
+    has_shed_ = may_shed && pays_to_shed(set);
+    if (has_shed_) return {pace.count, pace.last, false, false, pace.rate};
+    if (pivots) {
       if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) {
         thin_out(sub);
         if (sub.penalty.total) restart(set), sweeper_.balance(sub);
@@ -279,9 +306,8 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
       if (goal.effort >= Effort::kFair) sweeps_cost_ = ahead + pace.spent;
       return finish_by_pivoting();
     }
-    // However much it would have saved, a Gram matrix is in vain just before the end.
-    if (goal.effort != Effort::kFull || goal.direction || ahead > set.gram_cost())
-      consider_gram(set, sweep, sweeps_left);
+    set.form_gram();
+    restart(set);
   }
 }
 
@@ -304,16 +330,15 @@ double Minimiser::consider_band(WorkingSet& set, const Sweep& sweep, double spen
   return cost;
 }
 
-void Minimiser::consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left) {
-  if (set.has_gram()) return;
+// Whether a Gram matrix would by the end have saved more than it costs.
+bool Minimiser::earns_gram(const WorkingSet& set, const Sweep& sweep, double sweeps_left) {
+  if (set.has_gram()) return false;
   const Index size = set.sub.size();
   const double saving = std::max(
       0.0, sweep.cost - Sweeper::fixed_cost(size, size, set.sub.penalty.total.has_value()) -
                (sweep.free + sweep.changes) * Gram::column_cost(size));
   regret_ += saving;
-  if (saving == 0 || regret_ + sweeps_left * saving <= set.gram_cost()) return;
-  set.form_gram();
-  restart(set);
+  return saving > 0 && regret_ + sweeps_left * saving > set.gram_cost();
 }
 
 }  // namespace boxenet

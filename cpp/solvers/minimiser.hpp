@@ -48,7 +48,7 @@ class Minimiser {
     regret_ = sweeps_cost_ = 0;
     sweeper_.clear();
     band_ = {};
-    has_used_band_ = false;
+    has_used_band_ = has_shed_ = false;
   }
   // The set's subproblem is loaded.
   Progress minimise(WorkingSet& set, const Goal& goal);
@@ -61,13 +61,14 @@ class Minimiser {
   bool starts_by_pivoting(WorkingSet& set, const Goal& goal);
   Progress sweep(WorkingSet& set, const Goal& goal);
   double consider_band(WorkingSet& set, const Sweep& sweep, double spent, double ahead);
-  void consider_gram(WorkingSet& set, const Sweep& sweep, double sweeps_left);
+  bool earns_gram(const WorkingSet& set, const Sweep& sweep, double sweeps_left);
   void restart(WorkingSet& set);
 
   Sweeper sweeper_;
   BandNewton band_;
   double band_due_ = 0;  // what this round will have cost when the band is next considered
   bool has_used_band_ = false;
+  bool has_shed_ = false;   // the last sweeps ended early, for the set to shed its idle members
   double regret_ = 0;       // what a Gram matrix would have saved so far
   double sweeps_cost_ = 0;  // what sweeps were expected to cost when pivoting took over
 };

@@ -125,6 +125,19 @@ def test_the_gap_holds_under_strong_factors(shape, used, order):
     assert gap <= 1e-8 and solution.objective == pytest.approx(objective, rel=1e-8)
 
 
+@pytest.mark.parametrize("bound", [1, np.inf])
+@pytest.mark.parametrize("width", [3, 6])
+@pytest.mark.parametrize("fraction", [0.1, 0.01])
+def test_the_gap_holds_where_most_of_a_set_ends_up_idle(fraction, width, bound):
+    """Each spike draws in many neighbours, which leave before a Gram matrix is formed."""
+    rng = np.random.default_rng(0)
+    A = np.exp(-0.5 * (np.subtract.outer(np.arange(1100), np.arange(1024)) / width) ** 2)
+    y = A @ rng.choice([-1, 0, 1], 1024, p=[0.02, 0.96, 0.02]) + 0.05 * rng.standard_normal(1100)
+    l1 = fraction * 2 * abs(A.T @ y).max()
+    terms = dict(l1=l1, l2=l1 / 20, lower=-bound, upper=bound)
+    check_gap(A, y, be.solve(A, y, max_iter=500, **terms), **terms)
+
+
 @pytest.mark.parametrize("order", "CF")
 def test_the_gap_holds_on_a_dense_band_of_uneven_columns(order):
     """A sample of rows misses such columns, and a neighbour's norm is a poor guess for some."""
