@@ -117,8 +117,9 @@ bool is_roomy(const WorkingSet& set) {
 }
 
 // Whether a round should end in place of forming a Gram matrix, so that the next has a smaller set.
-bool pays_to_shed(const WorkingSet& set) {
-  return set.design().is_dense() && is_roomy(set) &&
+// With more coefficients free than rows, sweeps are too far from the end to show which are idle.
+bool pays_to_shed(const WorkingSet& set, const Sweep& sweep) {
+  return set.design().is_dense() && sweep.free < set.design().m && is_roomy(set) &&
          set.gram_cost() * (1 - std::pow(share_in_use(set.sub), 2)) >
              kPassesForShedding * set.pass_cost();
 }
@@ -295,7 +296,7 @@ Progress Minimiser::sweep(WorkingSet& set, const Goal& goal) {
     const bool is_late =
         goal.effort == Effort::kFull && !goal.direction && ahead <= set.gram_cost();
     if (!pivots && (is_late || !earns_gram(set, sweep, sweeps_left))) continue;
-    has_shed_ = may_shed && pays_to_shed(set);
+    has_shed_ = may_shed && pays_to_shed(set, sweep);
     if (has_shed_) return {pace.count, pace.last, false, false, pace.rate};
     if (pivots) {
       if (!is_pivoting() && is_overfull(sub, design, sweep, goal)) {
