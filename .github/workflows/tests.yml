@@ -12,7 +12,7 @@ jobs:
   tests:
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.14", "3.15"]
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v5

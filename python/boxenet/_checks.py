@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 # These skip NumPy, whose calls would take longer than a small solve.
 _PLAIN = (float, int)

@@ -26,9 +26,9 @@ def thread_count(n_jobs: int | None) -> int:
     if count == 0:
         raise ValueError("n_jobs must not be 0: 1 is one thread, and -1 is one for each core")
     if count < 0:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        cores = os.process_cpu_count() or 1
         cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        count += 1 + min(cores or 1, int(cap) if cap.isdecimal() and int(cap) else _MOST_THREADS)
+        count += 1 + min(cores, int(cap) if cap.isdecimal() and int(cap) else _MOST_THREADS)
     if count > 1 and (room := _address_room()) < math.inf:
         count = min(count, int(room // (2 * THREAD_BYTES)))  # half is left for the work
     return max(1, min(count, _MOST_THREADS))

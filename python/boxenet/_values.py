@@ -12,7 +12,7 @@ class Value:
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        return all(map(_same, _contents(self), _contents(other)))
+        return all(map(_same, _contents(self), _contents(other), strict=True))
 
     def __hash__(self) -> int:
         return hash(tuple(map(_outline, _contents(self))))

@@ -1,9 +1,9 @@
-from typing import Any, TypeAlias
+from typing import Any
 
 from boxenet._checks import Floats
 
 # Floats give a tuple of floats. Vectors of one length, among floats, give the rows of an array.
-_Setting: TypeAlias = float | Floats
+type _Setting = float | Floats
 
 LANES: int
 

@@ -91,7 +91,7 @@ def reproduce(out: str, **options: Any) -> None:
     print(f"\nWrote five figures, as PNG and PDF, and both tables to {folder}")
 
 
-def _take_model(options: dict[str, Any]) -> "be.Model":
+def _take_model(options: dict[str, Any]) -> be.Model:
     return build_model(**{key: options.pop(key) for key in MODEL_KEYS if key in options})
 
 

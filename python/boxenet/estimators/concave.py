@@ -8,7 +8,7 @@ import numpy as np
 
 from boxenet._checks import Floats, choice, real, reals
 
-Slope = Callable[[Floats, Any, float], Floats]
+type Slope = Callable[[Floats, Any, float], Floats]
 
 
 def exponential(t: Floats, alpha: Any, gamma: float) -> Floats:

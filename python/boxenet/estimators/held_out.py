@@ -28,7 +28,7 @@ _LARGE = 20_000
 _ROWS_PER_COLUMN, _COLUMNS_PER_POINT = 2, 50
 
 
-Paths = Sequence[tuple[Floats, float]]
+type Paths = Sequence[tuple[Floats, float]]
 
 
 class RowFolds:

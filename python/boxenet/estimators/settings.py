@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from boxenet._checks import Floats, reals
 
-PerColumn = ArrayLike | Mapping[Any, float] | None
+type PerColumn = ArrayLike | Mapping[Any, float] | None
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from boxenet._checks import Floats
 
 # A dense array, or a SciPy sparse array in CSC format.
 Matrix = Any
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
 
 # A block of rows stays in the cache, unless that would leave too few to keep BLAS busy.
 _BLOCK_ENTRIES, _LEAST_ROWS = 1 << 16, 256

@@ -1,22 +1,19 @@
 """The coefficients along a path of penalties."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from boxenet.plot.axes import LABELS, axes_or_new
-
-if TYPE_CHECKING:
-    from boxenet.solvers import Path
+from boxenet.solvers import Path
 
 # As many as Matplotlib's default cycle has colours.
 _COLOURED = 10
 
 
-def path(result: "Path", *, names: Iterable[object] | None = None, ax: Axes | None = None) -> Axes:
+def path(result: Path, *, names: Iterable[object] | None = None, ax: Axes | None = None) -> Axes:
     """Draw each coefficient against l1, or against l2 on a path that holds l1 still.
 
     The ten that grow largest are coloured, and any others that leave 0 are grey.

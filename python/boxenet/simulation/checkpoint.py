@@ -130,7 +130,7 @@ def _parse(path: Path, line: bytes) -> dict[str, Any]:
     try:
         header = json.loads(line)
         name, version, run = header["format"], header["version"], header.get("run")
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except ValueError, TypeError, KeyError, RecursionError:
         name = version = run = None
     if name == _FORMAT and version != _VERSION:
         raise ValueError(

@@ -16,7 +16,7 @@ from boxenet.simulation.memory import Need, estimate_need
 from boxenet.simulation.plan import Plan, column
 from boxenet.simulation.results import Cells, Table
 
-Keep = Callable[[Cells, Floats], None]
+type Keep = Callable[[Cells, Floats], None]
 
 # The least and the usual seconds of a batch, which hide the cost of handing it over.
 _LOCAL_SECONDS = (0.001, 0.03)

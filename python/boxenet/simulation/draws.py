@@ -10,7 +10,7 @@ from boxenet._machine import require_memory
 from boxenet._native import simulation as core
 from boxenet.simulation.plan import Ensemble, Experiment
 
-Seeds = NDArray[np.uint64]
+type Seeds = NDArray[np.uint64]
 
 
 def draw_signals(experiment: Experiment, trials: NDArray[np.int64]) -> tuple[Floats, Seeds]:

@@ -14,7 +14,7 @@ from boxenet.model.grid import bounds, flatten, nonnegative
 from boxenet.model.measurement import LEAST_POWER, MOST_POWER, model_numbers
 from boxenet.model.priors import Prior
 
-Ensemble = str | Callable[[np.random.Generator, int, int], ArrayLike]
+type Ensemble = str | Callable[[np.random.Generator, int, int], ArrayLike]
 
 # One row per point of the grid. The core reads the columns in this order.
 SETTINGS = ("m", "noise_var", "eps2", "l1", "l2", "lower", "upper", "implicit", "threshold")

@@ -15,7 +15,7 @@ METRICS = ("mse", "on_support", "off_support", "symbol_error")
 REPORT = ("gap", "misfit", "products", "dense")
 FIELDS = METRICS + REPORT
 
-Cells = NDArray[np.int64]
+type Cells = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -83,7 +83,7 @@ class Results:
                     for name, column in record["found"].items()
                 }
                 return cls(study, found)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise ValueError(f"{path} is not a whole results file of boxenet") from None
         raise ValueError(f"{path} has version {version}, which needs a newer boxenet")
 

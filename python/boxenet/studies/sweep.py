@@ -25,7 +25,7 @@ from boxenet.studies.study import Study
 from boxenet.theory import NoAnswer, predict, required_delta, tune
 
 _BROADCAST_KEYS = (*MEASUREMENT_KEYS, *ESTIMATOR_KEYS, "omega", "target_mse")
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 
 def run_study(

@@ -65,7 +65,7 @@ def _points(key: str, table: Mapping[str, Any]) -> int:
 def _spaced(key: str, table: Mapping[str, Any]) -> list[float]:
     """The values of ``{from = a, to = b, points = k}``, evenly spaced or with ``log = true``."""
     points, log = _points(key, table), table.get("log", False)
-    ends = [real(f"'{name}' of {key}", table[name], positive=log) for name in ("from", "to")]
-    values = (np.geomspace if log else np.linspace)(ends[0], ends[1], points)
+    first, last = (real(f"'{end}' of {key}", table[end], positive=log) for end in ("from", "to"))
+    values = np.geomspace(first, last, points) if log else np.linspace(first, last, points)
     # 0.1 to 0.5 in five points should pass through 0.3, and not 0.30000000000000004.
     return [round(v) if key in WHOLE_KEYS else float(f"{v:.14g}") for v in values.tolist()]

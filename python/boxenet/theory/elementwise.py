@@ -6,12 +6,12 @@ of times. Floats here follow NumPy's rules: they give inf or NaN and never raise
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Values: TypeAlias = Any  # a float, or a vector with an entry per setting
-Flags: TypeAlias = Any  # likewise a bool
+type Values = Any  # a float, or a vector with an entry per setting
+type Flags = Any  # likewise a bool
 
 # This many settings are quicker one by one, on floats, than as a vector.
 _FEW = 10

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from boxenet._checks import Floats
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 
 _BASINS = 3
 _MOST_STEPS = 60
@@ -38,12 +38,12 @@ class Trials(NamedTuple):
     units: Floats  # like penalties: how much of each makes a difference here
     memo: Floats  # likewise: speeds up the evaluation of nearby points
 
-    def pick(self, *index: Indices) -> "Trials":
+    def pick(self, *index: Indices) -> Trials:
         return Trials(*(field[index] for field in self))
 
 
 # From problems (k,), penalties (k, j, 2) and perhaps memos (k, 2), to trials (k, j).
-Evaluate = Callable[[Indices, Floats, Floats | None], Trials]
+type Evaluate = Callable[[Indices, Floats, Floats | None], Trials]
 
 
 def minimise(evaluate: Evaluate, l1: Floats, l2: Floats) -> Floats:

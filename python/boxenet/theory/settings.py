@@ -47,7 +47,7 @@ def refuse(unanswered: Flags, shape: tuple[int, ...], why: Callable[[int], str])
     if places.size:
         warnings.warn(
             f"{places.size} of {math.prod(shape)} settings have no answer and are NaN. "
-            f"The first: {why(places[0])}",
+            f"The first: {why(int(places[0]))}",
             RuntimeWarning,
             stacklevel=3,
         )

@@ -147,7 +147,7 @@ def generator(name: str, seed: np.random.Generator | int | None) -> np.random.Ge
     """The argument `name` as a source of random numbers."""
     try:
         return np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"{name} must be a whole number of at least 0 or a Generator, not {seed!r:.60}"
         ) from None
