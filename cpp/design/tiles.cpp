@@ -32,7 +32,7 @@ struct Fetch {
   }
 };
 
-#ifdef __AVX512VNNI__
+#if BOXENET_PAIR_BITS == 512
 // The four totals of four vectors. Compilers total each by itself, which took a fifth of a tile.
 EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
   const auto pair = [](__m512i u, __m512i v) {
@@ -49,7 +49,7 @@ EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
                                              half(_mm512_extracti64x4_epi64(all, 1))));
   return out;
 }
-#elif defined(__AVX2__)
+#elif BOXENET_PAIR_BITS == 256
 EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
   const __m256i all =
       _mm256_hadd_epi32(_mm256_hadd_epi32(sum[0], sum[1]), _mm256_hadd_epi32(sum[2], sum[3]));
@@ -62,7 +62,7 @@ EIGEN_ALWAYS_INLINE Sums totals(const PairSums (&sum)[kTall]) {
 
 template <std::size_t W, class F>
 void tile(const Lines<Short, kTall> a, const Lines<Short, W> b, Index depth, F fetch, Sums* out) {
-#ifdef __AVX2__
+#if BOXENET_PAIR_BITS > 0
   PairSums sum[W][kTall] = {};
   for (Index d = 0, line = 0; d < depth; d += 32) {
     fetch(line++);

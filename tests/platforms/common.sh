@@ -27,6 +27,14 @@ environment() {
   "$1/bin/pip" install --no-compile "${@:2}"
 }
 
+# Fetches Eigen, and sets the arrays `includes` and `sources` for the core without its bindings.
+find_core() {
+  "$python" -m pip install --no-deps --target "$scratch/eigen" \
+    "$(requirements build-system.requires | grep eigen)"
+  includes=(-Icpp -isystem "$scratch/eigen/cmeel.prefix/include/eigen3")
+  mapfile -t sources < <(find cpp -name '*.cpp' -not -path 'cpp/bindings/*')
+}
+
 # Runs `boxenet reproduce` outside the checkout, with only the environment $1 on the path.
 reproduce() {
   (cd "$scratch" && PATH=$1/bin boxenet reproduce --out figures)
