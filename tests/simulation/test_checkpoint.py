@@ -1,5 +1,6 @@
 """Checkpoints: resuming, refusing, and surviving damage."""
 
+import json
 import shutil
 import struct
 import zlib
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import boxenet as be
 
@@ -86,6 +88,34 @@ def test_other_settings_are_refused(path, change, name):
     with pytest.raises(ValueError, match=f"other settings: {name} is"):
         be.simulate(**{**RUN, **change}, checkpoint=path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+@pytest.mark.parametrize("computed", ["power", "median", "quartile", "noise_var"])
+def test_another_scipy_may_round_a_prior_differently(tmp_path, scale, computed):
+    """The median of t(5) is 7e-17 in SciPy 1.15, and 0 in SciPy 1.18."""
+    prior = be.priors.Continuous(stats.t(5, scale=scale), kappa=0.1)
+    run = RUN | dict(model=be.Model(prior, delta=0.7, snr=10), checkpoint=tmp_path / "c")
+    run["l1"] = 0.1 * scale
+    first = be.simulate(**run)
+    line, _, records = run["checkpoint"].read_bytes().partition(b"\n")
+
+    def resume(error):
+        header = json.loads(line)
+        marks = header["run"]["prior"]["marks"]
+        holder, key = {
+            "power": (marks, 0),
+            "median": (marks, 3),
+            "quartile": (marks, 4),
+            "noise_var": (header["run"], "noise_var"),
+        }[computed]
+        holder[key] = repr(float(holder[key]) + error * (float(holder[key]) or scale))
+        run["checkpoint"].write_bytes(json.dumps(header).encode() + b"\n" + records)
+        return be.simulate(**run, executor=Idle())
+
+    assert resume(1e-8) == first
+    with pytest.raises(ValueError, match=r"other settings: (prior|noise_var) is"):
+        resume(1e-5)
 
 
 def test_functions_are_told_apart_by_their_matrices(tmp_path):

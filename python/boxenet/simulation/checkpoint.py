@@ -3,7 +3,6 @@
 docs/simulation.md gives the format. Every later release must open version 1.
 """
 
-import hashlib
 import json
 import os
 import time
@@ -19,8 +18,8 @@ from numpy.typing import NDArray
 
 from boxenet._checks import Floats
 from boxenet._files import atomic_write
-from boxenet.simulation.draws import draw_matrix
-from boxenet.simulation.plan import SETTINGS, Plan, column
+from boxenet.simulation.identity import identify, require_same
+from boxenet.simulation.plan import Plan
 from boxenet.simulation.results import FIELDS, Cells, Table
 
 _FORMAT, _VERSION = "boxenet checkpoint", 1
@@ -29,9 +28,6 @@ _RECORD = np.dtype(
 )
 _LONGEST_HEADER = 1 << 20
 _RECORDS_AT_ONCE = 1 << 14
-
-# A longer column of settings is stored as a hash.
-_SHORT = 16
 
 # A written record outlives its process at once. Only a power cut needs the slow flush to disk.
 _SYNC_SECONDS = 1.0
@@ -42,7 +38,7 @@ class Checkpoint:
 
     def __init__(self, path: str | os.PathLike[str], plan: Plan, table: Table) -> None:
         self.path, self._plan = Path(path).expanduser(), plan
-        header = {"format": _FORMAT, "version": _VERSION, "run": _identity(plan)}
+        header = {"format": _FORMAT, "version": _VERSION, "run": identify(plan)}
         if self.path.exists() and not self.path.is_file():
             raise ValueError(f"checkpoint must be a file, and {self.path} is not one")
         self._created_size = None
@@ -93,7 +89,7 @@ class Checkpoint:
     def _load(self, run: Any, table: Table) -> None:
         with open(self.path, "rb") as file:
             header = file.readline(_LONGEST_HEADER)
-            _compare(self.path, _parse(self.path, header), run)
+            require_same(self.path, _parse(self.path, header), run)
             intact = 0
             for records in _intact_records(file):
                 intact += len(records)
@@ -143,50 +139,3 @@ def _parse(path: Path, line: bytes) -> dict[str, Any]:
             "It was left untouched: remove it or give another path"
         )
     return run
-
-
-def _compare(path: Path, stored: dict[str, Any], run: dict[str, Any]) -> None:
-    changes = [
-        f"{name} is {stored.get(name)!r:.80} there and {value!r:.80} here"
-        for name, value in run.items()
-        if stored.get(name) != value
-    ]
-    if changes:
-        raise ValueError(
-            f"checkpoint {path} holds trials with other settings: {'; '.join(changes)}. "
-            "Remove it or give another path"
-        )
-
-
-def _identity(plan: Plan) -> dict[str, Any]:
-    """All that a trial depends on, as it reads back from JSON. The count of trials is not in it."""
-    experiment, ensemble = plan.experiment, plan.experiment.ensemble
-    if callable(ensemble):
-        # A function's name says little about its matrices. Single precision hides last-bit
-        # differences between machines.
-        m = int(column(plan.settings, "m").min())
-        matrix = draw_matrix(ensemble, np.random.default_rng(0), m, experiment.n)
-        ensemble = _digest(matrix.astype("<f4"))
-    identity = {
-        "prior": experiment.prior.describe(),
-        "n": experiment.n,
-        "seed": str(experiment.seed),
-        "engine": plan.engine,
-        "ensemble": ensemble,
-        "tol": experiment.tol,
-        "shape": plan.shape,
-        **{name: _spell(column(plan.settings, name)) for name in SETTINGS if name != "implicit"},
-    }
-    return dict(json.loads(json.dumps(identity)))
-
-
-def _spell(values: Floats) -> str:
-    if (values == values[0]).all():
-        values = values[:1]
-    if len(values) > _SHORT:
-        return _digest(values.astype("<f8"))
-    return " ".join(map(repr, values.tolist()))
-
-
-def _digest(array: NDArray[Any]) -> str:
-    return "sha256:" + hashlib.sha256(array.tobytes()).hexdigest()
